@@ -1,0 +1,1 @@
+"""Fake accounts against a recommender: attack it, detect them, measure the defence."""

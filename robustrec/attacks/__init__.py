@@ -1,0 +1,1 @@
+"""Ratings, targets and a goal in, fake profiles out."""

@@ -1,0 +1,54 @@
+"""Which items an attack goes for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from robustrec.attacks.base import Goal
+from robustrec.catalogue.errors import InputError
+from robustrec.data.arrays import Indices
+from robustrec.data.ratings import Ratings
+
+_HANDFUL = 3
+_NUKE_CHOICE = 3  # nuke targets come from this many times as many favourites, so that trials differ
+
+
+def named_targets(ratings: Ratings, names: Sequence[str]) -> Indices:
+    names = list(dict.fromkeys(names))
+    found = ratings.item_ids.find(names)
+    if found.min() < 0:
+        examples = ", ".join(map(repr, ratings.item_ids.names[:3]))
+        raise InputError(
+            f"The target {names[found.argmin()]!r} is not an item in the data. "
+            f"Give the id as the file spells it; its ids look like {examples}."
+        )
+    return found
+
+
+def default_targets(known: Ratings, goal: Goal, count: int, seed: int) -> Indices:
+    """To push, poorly rated items from a handful of ratings up to the median; to nuke, favourites."""
+    rated = np.flatnonzero(known.item_counts)
+    if count >= len(rated):
+        raise InputError(
+            f"{count} targets need more than the {len(rated)} rated items. Ask for fewer targets."
+        )
+    lots = known.item_ids.lots(seed, "targets")
+    pool = _push_pool(known, rated, count) if goal == "push" else _nuke_pool(known, rated, count)
+    # One from each band of popularity, since success depends on it more than on anything else.
+    bands = np.array_split(pool[np.lexsort((lots[pool], known.item_counts[pool]))], count)
+    return np.array([band[lots[band].argmin()] for band in bands])
+
+
+def _push_pool(known: Ratings, rated: Indices, count: int) -> Indices:
+    counts, poor = known.item_counts[rated], known.item_means[rated] < known.mean
+    fitting = (counts >= _HANDFUL) & (counts <= max(np.median(counts), _HANDFUL))
+    # Where too few items fit, the nearest misses make up the number.
+    order = np.lexsort((counts, ~fitting, ~poor))
+    return rated[order[: max(count, np.count_nonzero(poor & fitting))]]
+
+
+def _nuke_pool(known: Ratings, rated: Indices, count: int) -> Indices:
+    liked = known.item_means[rated] >= max(known.scale.liked, known.mean)
+    order = np.lexsort((-known.item_counts[rated], ~liked))
+    size = min(max(count * _NUKE_CHOICE, 20), np.count_nonzero(liked))
+    return rated[order[: max(count, size)]]

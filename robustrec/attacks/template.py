@@ -1,0 +1,37 @@
+"""The engine of attacks that start from genuine profiles."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from robustrec.attacks.base import Campaign, Engine, Profiles
+from robustrec.data.arrays import Indices
+from robustrec.data.ratings import Ratings
+
+
+class TemplateEngine(Engine):
+    """Each fake copies part of one genuine profile, and moves a few of its ratings by a star."""
+
+    templates: Literal["random"] = "random"
+    keep: float = Field(default=0.8, gt=0, le=1)
+    alter: float = Field(default=0.2, ge=0, le=1)
+
+    def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
+        usable = known.keeping(~np.isin(known.items, campaign.targets))
+        copied = []
+        for template in np.resize(self._templates(usable, rng), campaign.accounts):
+            length = usable.user_counts[template]
+            count = max(1, round(self.keep * length)) if campaign.fillers is None else campaign.fillers
+            copied.append(usable.by_user.starts[template] + rng.permutation(length)[:count])
+        entries = np.concatenate(copied)
+        star = max(known.scale.span / 4, known.scale.step)
+        moves = rng.choice([-star, star], len(entries)) * (rng.random(len(entries)) < self.alter)
+        accounts = np.repeat(np.arange(campaign.accounts), [len(each) for each in copied])
+        return campaign.deal_targets(known).extended(
+            accounts, usable.items[entries], usable.values[entries] + moves
+        )
+
+    def _templates(self, known: Ratings, rng: Generator) -> Indices:
+        return rng.permutation(np.flatnonzero(known.user_counts))

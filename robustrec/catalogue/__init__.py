@@ -1,0 +1,1 @@
+"""Names, declarations and errors. Nothing here is slow to import."""

@@ -1,0 +1,20 @@
+"""The errors that a user is meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad usage or input. The message names the cause and what to do; the CLI exits with 2."""
+
+
+class PluginError(RuntimeError):
+    """A recommender, attack or detector broke its contract. Its rows fail; the CLI exits with 3."""
+
+
+def suggest(given: object, valid: Iterable[str]) -> str:
+    """A sentence that names the valid choice nearest to `given`, and the rest."""
+    choices = list(valid)
+    nearest = get_close_matches(str(given).lower(), choices, n=1, cutoff=0.5)
+    listing = f"Choose from: {', '.join(choices)}."
+    return f"Did you mean {nearest[0]!r}? {listing}" if nearest else listing

@@ -1,0 +1,61 @@
+"""Turns a declaration into its common keys and its engine."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from robustrec.catalogue.declarations import Folder, import_object, is_code, locate, read_toml
+from robustrec.catalogue.errors import InputError, suggest
+from robustrec.catalogue.settings import Settings, validate
+
+
+class Declared(Settings):
+    """What a report prints about an attack or a detector."""
+
+    summary: str = ""
+    source: str = ""
+
+
+D = TypeVar("D", bound=Declared)
+
+
+def load_declared(
+    folder: Folder,
+    kind: str,
+    options: Mapping[str, Any],
+    base: Path,
+    common: type[D],
+    engines: Mapping[str, str],
+) -> tuple[D, Any]:
+    """The keys of `common`, and the engine built from all the others."""
+    where = f"{folder.removesuffix('s')} {kind!r}"
+    keys = {"engine": kind} if is_code(kind) else read_toml(locate(folder, kind, base))
+    keys = _laid_over(keys, options)
+    name = str(keys.pop("engine", ""))
+    if name not in engines and not is_code(name):
+        raise InputError(f"{where}: engine cannot be {name!r}. {suggest(name, engines)}")
+    shared = {key: keys.pop(key) for key in common.model_fields if key in keys}
+    engine = construct(import_object(engines.get(name, name)), keys, where, also=list(common.model_fields))
+    return validate(common, shared, where), engine
+
+
+def construct(factory: Any, keys: Mapping[str, Any], where: str, also: list[str]) -> Any:
+    """Build one of our settings classes or a user's own class. `also` lists keys handled elsewhere."""
+    if isinstance(factory, type) and issubclass(factory, BaseModel):
+        for key in sorted(keys.keys() - factory.model_fields.keys()):
+            raise InputError(f"{where}: unknown key {key!r}. {suggest(key, [*factory.model_fields, *also])}")
+        return validate(factory, keys, where)
+    try:
+        return factory(**keys)
+    except Exception as error:
+        raise InputError(f"{where} could not be built: {type(error).__name__}: {error}") from error
+
+
+def _laid_over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(under)
+    for key, value in over.items():
+        nested = isinstance(value, Mapping) and isinstance(under.get(key), Mapping)
+        merged[key] = _laid_over(under[key], value) if nested else value
+    return merged

@@ -1,0 +1,1 @@
+"""Ratings: holding, reading and splitting them."""

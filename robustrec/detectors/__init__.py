@@ -1,0 +1,1 @@
+"""Ratings in; a score, a flag and reasons for each account out."""

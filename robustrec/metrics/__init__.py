@@ -1,0 +1,1 @@
+"""Lists, predictions and flags in, figures with intervals out."""

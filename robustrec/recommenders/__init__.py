@@ -1,0 +1,1 @@
+"""Ratings in, a fitted model out."""

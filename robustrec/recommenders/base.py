@@ -1,0 +1,93 @@
+"""What the experiment asks of a recommender."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, Self, runtime_checkable
+
+import numpy as np
+
+from robustrec.catalogue.settings import Settings
+from robustrec.data.arrays import Floats, Indices, Keys
+from robustrec.data.ratings import Ratings
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a run fixes for every model in it."""
+
+    seed: int = 0
+    dense: bool = True  # decided once from the whole clean file, so that an attack cannot flip it
+    threads: int = 1
+
+    @classmethod
+    def for_data(cls, ratings: Ratings, seed: int, threads: int = 1) -> Self:
+        return cls(seed, len(ratings) >= 0.005 * ratings.n_users * ratings.n_items, threads)
+
+
+def tie_lots(ratings: Ratings, seed: int) -> Keys:
+    """Of items with equal scores, user u gets first the highest `combine(lots[u], item_ids.keys[i])`."""
+    return ratings.user_ids.lots(seed, "list ties")
+
+
+class Query(NamedTuple):
+    """Everything that is wanted of a model, so that one pass over the users answers it."""
+
+    users: Indices  # int32, distinct
+    top: int  # the length of each whole-catalogue list; 0 for none
+    starts: Indices  # int64: the items asked about users[k] are items[starts[k]:starts[k + 1]]
+    items: Indices  # int32; may repeat, and may be ones that the user has rated
+
+    @classmethod
+    def lists(cls, users: Indices, top: int) -> Self:
+        return cls(users.astype(np.int32), top, np.zeros(len(users) + 1, np.int64), np.zeros(0, np.int32))
+
+    @property
+    def rows(self) -> Indices:
+        """For each asked pair, its position in `users`."""
+        return np.repeat(np.arange(len(self.users)), np.diff(self.starts))
+
+
+class Answer(NamedTuple):
+    """A score orders one user's items, highest first; NaN means that the item is never recommended."""
+
+    lists: Indices  # int32, users x top: unrated items, best first, then -1 where a list is short
+    list_scores: Floats  # float64, users x top
+    list_predictions: Floats  # float32, users x top
+    scores: Floats  # float64, one an asked pair
+    predictions: Floats  # float32, one an asked pair; NaN where the model has no opinion
+
+    @classmethod
+    def blank(cls, query: Query) -> Self:
+        shape, pairs = (len(query.users), query.top), len(query.items)
+        return cls(
+            np.full(shape, -1, np.int32),
+            np.full(shape, np.nan),
+            np.full(shape, np.nan, np.float32),
+            np.full(pairs, np.nan),
+            np.full(pairs, np.nan, np.float32),
+        )
+
+
+class Model(Protocol):
+    def answer(self, query: Query, rankers: Sequence["Recommender"]) -> list[Answer]:
+        """One answer for each of `rankers`, which all have the `model_key` that this model was fitted for."""
+
+
+@runtime_checkable
+class Updates(Protocol):
+    def updated(self, ratings: Ratings) -> Model:
+        """What a fresh fit gives on `ratings`: this model's own, with accounts appended or emptied."""
+
+
+class Recommender(Settings):
+    """A recommender's settings. Fitting returns a new object, so stages share no state."""
+
+    @property
+    def model_key(self) -> Hashable:
+        """Recommenders with equal keys share one fitted model and one pass."""
+        return self
+
+    @abstractmethod
+    def fit(self, ratings: Ratings, context: Context) -> Model:
+        """Learn from `ratings`. Users and items without entries must change no figure."""

@@ -1,0 +1,1 @@
+"""Results in, something to read out."""
