@@ -3,13 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from numpy.random import Generator
+from pydantic import BeforeValidator
 
 from robustrec.catalogue.settings import Settings
-from robustrec.data.arrays import Flags, Floats
+from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.data.ratings import Ratings
+
+FAKE, GENUINE, UNKNOWN = 1, 0, -1
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,24 @@ class Findings:
     items: tuple[SuspectedItem, ...] = ()  # strongest first
 
 
+def _parse_share(given: Any) -> float:
+    text = str(given).strip()
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = 0.0
+    if not 0 < share < 0.5:
+        raise ValueError(f'{given!r} is not a share above 0 and below a half. Write it as 0.002 or "0.2%"')
+    return share
+
+
 class Detector(Settings):
+    """The base of the built-in engines. A user's class needs only `scan(ratings, rng)`."""
+
+    false_alarms: Annotated[float, BeforeValidator(_parse_share)] = 0.002
+
     @abstractmethod
-    def scan(self, ratings: Ratings, rng: Generator) -> Findings:
+    def scan(
+        self, ratings: Ratings, rng: Generator, labels: Indices | None = None, threads: int = 1
+    ) -> Findings:
         """Judge accounts that carry no ids and come in an order that tells nothing."""

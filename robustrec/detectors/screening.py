@@ -1,0 +1,118 @@
+"""A detector as its file declares it, and the rules that every detector is held to."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from robustrec.catalogue.errors import InputError, PluginError
+from robustrec.catalogue.loading import Declared, load_declared
+from robustrec.catalogue.registry import DETECTOR_ENGINES
+from robustrec.data.arrays import Indices, Keys, starts_of
+from robustrec.data.hashing import combine, derive_seed
+from robustrec.data.ids import Ids
+from robustrec.data.ratings import Ratings
+from robustrec.detectors.base import Findings
+
+
+class Claims(Declared):
+    """The keys that any detector takes, whatever its engine."""
+
+    catches: str = ""
+    misses: str = ""
+
+
+@dataclass(frozen=True)
+class Screen:
+    declared: Claims
+    engine: Any
+
+    def run(self, ratings: Ratings, seed: int, labels: Indices | None = None, threads: int = 1) -> Findings:
+        """Findings by the positions of `ratings`. Labels are 1 for fake, 0 for genuine, -1 for unknown."""
+        scores, flagged = np.zeros(ratings.n_users), np.zeros(ratings.n_users, bool)
+        if not len(ratings):
+            return Findings(scores, flagged)
+        accounts, lots = _by_content(ratings, seed, labels)
+        items = np.flatnonzero(ratings.item_counts)
+        anonymous = _anonymous(ratings, accounts, items)
+        found = self._scan(anonymous, seed, None if labels is None else labels[accounts], threads)
+
+        # Accounts with the same content have no order, so they share the verdict on the first of them.
+        twin = np.searchsorted(lots, lots)
+        scores[:] = found.scores.min()
+        scores[accounts], flagged[accounts] = found.scores[twin], found.flagged[twin]
+        reasons = {
+            int(account): str(found.reasons.get(int(place), ""))
+            for account, place in zip(accounts[flagged[accounts]], twin[flagged[accounts]], strict=True)
+        }
+        suspected = tuple(replace(each, item=int(items[each.item])) for each in found.items)
+        return Findings(scores, flagged, reasons, suspected)
+
+    def _scan(self, ratings: Ratings, seed: int, labels: Indices | None, threads: int) -> Findings:
+        takes = inspect.signature(self.engine.scan).parameters
+        extras: dict[str, Any] = {"threads": threads} if "threads" in takes else {}
+        if labels is not None:
+            if "labels" not in takes:
+                raise InputError("This detector cannot learn from labels. Leave them out, or use `ensemble`.")
+            extras["labels"] = labels
+        # Threaded linear algebra sums in another order, which could move an account across a threshold.
+        with threadpool_limits(1):
+            found = self.engine.scan(ratings, np.random.default_rng(derive_seed(seed, "scan")), **extras)
+        return _checked(found, ratings)
+
+
+def load_detector(kind: str, options: Mapping[str, Any] | None = None, base: Path = Path()) -> Screen:
+    """A built-in name, a TOML file or "package.module:Class", with `options` laid over its keys."""
+    declared, engine = load_declared("detectors", kind, options or {}, base, Claims, DETECTOR_ENGINES)
+    if not callable(getattr(engine, "scan", None)):
+        raise InputError(f"The detector {kind!r} has no method `scan(ratings, rng)`. Add one.")
+    return Screen(declared, engine)
+
+
+def _by_content(ratings: Ratings, seed: int, labels: Indices | None) -> tuple[Indices, Keys]:
+    """The accounts that have ratings, in the order of a hash of those, and the hashes."""
+    accounts = np.flatnonzero(ratings.user_counts)
+    entries = combine(ratings.item_ids.lots(seed, "accounts")[ratings.items], ratings.values.view(np.uint32))
+    if ratings.times is not None:
+        entries = combine(entries, ratings.times.view(np.uint64))
+    lots = np.add.reduceat(entries, ratings.by_user.starts[accounts])
+    if labels is not None:
+        lots += labels[accounts].astype(np.uint64)
+    order = np.argsort(lots)
+    return accounts[order], lots[order]
+
+
+def _anonymous(ratings: Ratings, accounts: Indices, items: Indices) -> Ratings:
+    counts = ratings.user_counts[accounts]
+    entries = np.repeat(ratings.by_user.starts[accounts] - starts_of(counts)[:-1], counts)
+    entries += np.arange(len(entries))
+    return Ratings(
+        user_ids=Ids.of(range(len(accounts))),
+        item_ids=Ids(ratings.item_ids.names[items]),
+        users=np.repeat(np.arange(len(accounts), dtype=np.int32), counts),
+        items=(np.cumsum(ratings.item_counts > 0, dtype=np.int32) - 1)[ratings.items[entries]],
+        values=ratings.values[entries],
+        scale=ratings.scale,
+        times=None if ratings.times is None else ratings.times[entries],
+    )
+
+
+def _checked(found: Any, ratings: Ratings) -> Findings:
+    if not isinstance(found, Findings):
+        raise PluginError(f"The detector must return Findings, not {type(found).__name__}.")
+    scores, flagged = np.asarray(found.scores), np.asarray(found.flagged)
+    if scores.shape != (ratings.n_users,) or flagged.shape != scores.shape:
+        raise PluginError(
+            f"The detector must give one score and one flag to each of {ratings.n_users} accounts."
+        )
+    if scores.dtype.kind not in "biuf" or not np.isfinite(scores).all():
+        raise PluginError("The detector gave a score that is not a number.")
+    if not np.isin(flagged, (0, 1)).all():
+        raise PluginError("The detector gave a flag that is neither true nor false.")
+    if not all(0 <= each.item < ratings.n_items and np.isfinite(each.score) for each in found.items):
+        raise PluginError("The detector suspects an item that is not in the catalogue, or gave it no score.")
+    return replace(found, scores=scores, flagged=flagged)
