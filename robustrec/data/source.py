@@ -1,18 +1,38 @@
 """What reading a source gives: the ratings, and an account of every line."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator
 
 from robustrec.catalogue.settings import Settings
+from robustrec.data.arrays import Flags
 from robustrec.data.ratings import Ratings
+
+Copy = tuple[str, Callable[[Path], None]]
+"""A file that is yet to be written: its suffix, and what writes it."""
+
+
+def _as_text(separator: str) -> BeforeValidator:
+    """Lets TOML and Python give as a list, a number or a path what the command line gives as text."""
+
+    def convert(given: object) -> object:
+        if isinstance(given, list | tuple):
+            return separator.join(map(str, given))
+        return str(given) if isinstance(given, int | float | Path) else given
+
+    return BeforeValidator(convert)
 
 
 class ReadOptions(Settings):
     """What a user may say about their file: the CLI's reading options, and the keys of `[data]`."""
 
-    columns: str | None = None  # "user,item,rating[,time]": names, or positions from 1
-    scale: str | None = None  # "LOW:HIGH"
-    missing: str | None = None  # the value that stands for "not rated"
-    items: str | None = None  # a file of titles and genres
+    columns: Annotated[str | None, _as_text(",")] = None  # "user,item,rating[,time]", or "wide"
+    scale: Annotated[str | None, _as_text(":")] = None  # "LOW:HIGH[:STEP]"
+    missing: Annotated[str | None, _as_text(",")] = None  # what stands for "not rated": "0", "-1,99"
+    items: Annotated[str | None, _as_text(",")] = None  # a file of titles and genres
 
 
 class DataSummary(Settings):
@@ -31,9 +51,21 @@ class DataSummary(Settings):
     duplicates: int = 0
     timestamps: bool = False
     notes: tuple[str, ...] = ()  # sentences: the format and columns, what was merged and left out
+    format: str = ""
+    columns: tuple[str, ...] = ()  # user, item, rating and any time, as `--columns` would name them
+    rows: int = 0  # ratings + duplicates + unrated; cells, in a wide table
+    unrated: int = 0
 
 
 @dataclass(frozen=True)
 class Dataset:
     ratings: Ratings
     summary: DataSummary
+    paths: tuple[Path, ...] = ()  # the files that were read
+    copier: Callable[[Flags], Copy] | None = None
+
+    def copy_without(self, accounts: Flags) -> Copy:
+        """The source in its own form, less the rows of the accounts marked by position."""
+        if self.copier:
+            return self.copier(accounts)
+        return ".csv", lambda path: self.ratings.without(accounts).to_frame().to_csv(path, index=False)
