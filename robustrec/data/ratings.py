@@ -130,7 +130,7 @@ class Ratings:
         shape = (self.n_users, self.n_items)
         return sparse.csr_array((values, self.items, starts_of(self.user_counts)), shape=shape)
 
-    def keeping(self, entries: Flags) -> Self:
+    def keeping(self, entries: Flags | slice) -> Self:
         return replace(
             self,
             users=self.users[entries],

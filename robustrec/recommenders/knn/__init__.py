@@ -1,0 +1,1 @@
+"""User-kNN, and the confidence rankers of Margaris et al. 2025."""

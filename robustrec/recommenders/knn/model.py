@@ -1,0 +1,122 @@
+"""The settings that kNN rankers share, and the model that they share."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from robustrec.data.arrays import Floats, Indices, Sparse
+from robustrec.data.ratings import Ratings
+from robustrec.data.scale import Scale
+from robustrec.recommenders.base import Answer, Context, Query, Recommender, tie_lots
+from robustrec.recommenders.kernels import in_blocks
+from robustrec.recommenders.knn.neighbours import Memory, Search
+from robustrec.recommenders.knn.similarity import Candidates, Measure, Similarity
+from robustrec.recommenders.knn.voting import EXTREME_ITEM, EXTREME_USER, Ballot, Poll, Rules, answer_users
+
+
+class UserKnn(Recommender):
+    """A subclass says only how to rank the predictions."""
+
+    similarity: Similarity = "pearson"
+    neighbours: int | None = Field(default=None, ge=1)
+    threshold: float | None = Field(default=None, ge=0, lt=1)
+    density: Literal["auto", "dense", "sparse"] = "auto"
+    sparse_voters: int = Field(default=4, ge=0)
+    dense_voters: float = Field(default=0.15, ge=0, le=1)
+    low_mean: float = 1.5  # both in stars
+    high_mean: float = 4.5
+
+    @model_validator(mode="before")
+    @classmethod
+    def _top_200_by_default(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        unset = keys.get("neighbours") is None and keys.get("threshold") is None
+        return {**keys, "neighbours": 200} if unset else keys
+
+    @property
+    def model_key(self) -> Hashable:
+        return tuple(getattr(self, name) for name in UserKnn.model_fields)
+
+    @abstractmethod
+    def rule(self, scale: Scale) -> tuple[float, Floats]:
+        """The slope on the prediction, and the bonus of each grade: NaN for one that is left out."""
+
+    def fit(self, ratings: Ratings, context: Context) -> "KnnModel":
+        deviations, measure = _measured(self, ratings)
+        wanted = self.neighbours or np.iinfo(np.int32).max
+        memory = Memory.blank(ratings.columns(measure.profiles.values), ratings.n_users, wanted)
+        lots = ratings.user_ids.lots(context.seed, "neighbour ties")
+        nobody = _index_from(ratings.n_users, ratings, measure)
+        search = Search(measure, wanted, lots, memory, np.zeros(ratings.n_users, bool), nobody)
+        return KnnModel(self, context, ratings.n_users, ratings, deviations, search)
+
+
+@dataclass(frozen=True)
+class KnnModel:
+    """Neighbours are found when a user is first asked about, so a sample of users costs only its share."""
+
+    settings: UserKnn
+    context: Context
+    fitted_users: int
+    ratings: Ratings
+    deviations: Floats
+    search: Search
+
+    def updated(self, ratings: Ratings) -> Self:
+        # Accounts that come or go change no similarity between the others, so the memory stays true.
+        deviations, measure = _measured(self.settings, ratings)
+        search = self.search._replace(
+            measure=measure,
+            lots=ratings.user_ids.lots(self.context.seed, "neighbour ties"),
+            removed=ratings.user_counts == 0,
+            added=_index_from(self.fitted_users, ratings, measure),
+        )
+        return replace(self, ratings=ratings, deviations=deviations, search=search)
+
+    def answer(self, query: Query, rankers: Sequence[Any]) -> list[Answer]:
+        ratings, poll = self.ratings, self._poll()
+        slopes, bonuses = zip(*(ranker.rule(ratings.scale) for ranker in rankers), strict=True)
+        rules = Rules(np.array(slopes, np.float64), np.array(bonuses, np.float64))
+        answers = Answer(*(np.stack([part] * len(rankers)) for part in Answer.blank(query)))
+
+        def answer_block(start: int, stop: int) -> None:
+            room = Candidates.room_for(ratings.n_users), Ballot.room_for(ratings.n_items)
+            answer_users(start, stop, query, self.search, poll, rules, *room, answers)
+
+        in_blocks(answer_block, len(query.users), self.context.threads)
+        return [Answer(*parts) for parts in zip(*answers, strict=True)]
+
+    def _poll(self) -> Poll:
+        settings, ratings, scale = self.settings, self.ratings, self.ratings.scale
+        dense = self.context.dense if settings.density == "auto" else settings.density == "dense"
+
+        def graded(means: Floats, factor: int) -> Indices:
+            extreme = (means <= scale.stars(settings.low_mean)) | (means >= scale.stars(settings.high_mean))
+            return extreme * np.int32(factor)
+
+        return Poll(
+            deviations=ratings.rows(self.deviations),
+            means=ratings.user_means,
+            user_grades=graded(ratings.user_means, EXTREME_USER),
+            item_grades=graded(ratings.item_means, EXTREME_ITEM),
+            voters=0 if dense else settings.sparse_voters,
+            voter_share=settings.dense_voters if dense else 0.0,
+            low=float(scale.low),
+            high=float(scale.high),
+            bands=(float(scale.liked), float(scale.stars(4)), float(scale.stars(4.5))),
+            tie_lots=tie_lots(ratings, self.context.seed),
+            item_keys=ratings.item_ids.keys,
+        )
+
+
+def _measured(settings: UserKnn, ratings: Ratings) -> tuple[Floats, Measure]:
+    deviations = ratings.values - np.repeat(ratings.user_means, ratings.user_counts)
+    return deviations, Measure.of(ratings, deviations, settings.similarity, settings.threshold or 0.0)
+
+
+def _index_from(first_user: int, ratings: Ratings, measure: Measure) -> Sparse:
+    entries = slice(measure.profiles.starts[first_user], None)
+    return ratings.keeping(entries).columns(measure.profiles.values[entries])
