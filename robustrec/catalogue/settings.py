@@ -17,7 +17,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
-def _parse_amount(given: object) -> int | str:
+def parse_amount(given: object) -> int | str:
     text = re.sub(r"\s", "", str(given))
     if re.fullmatch(r"[0-9]{1,12}", text):
         return int(text)
@@ -26,7 +26,7 @@ def _parse_amount(given: object) -> int | str:
     raise ValueError(f'{given!r} is neither a count, such as 47, nor a share, such as "5%"')
 
 
-Amount = Annotated[int | str, BeforeValidator(_parse_amount)]
+Amount = Annotated[int | str, BeforeValidator(parse_amount)]
 """A count, or a share written as "5%"."""
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self, runtime_checkable
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -74,7 +74,6 @@ class Model(Protocol):
         """One answer for each of `rankers`, which all have the `model_key` that this model was fitted for."""
 
 
-@runtime_checkable
 class Updates(Protocol):
     def updated(self, ratings: Ratings) -> Model:
         """What a fresh fit gives on `ratings`: this model's own, with accounts appended or emptied."""
@@ -82,6 +81,8 @@ class Updates(Protocol):
 
 class Recommender(Settings):
     """A recommender's settings. Fitting returns a new object, so stages share no state."""
+
+    updates: ClassVar[bool] = False  # whether its models follow `Updates`
 
     @property
     def model_key(self) -> Hashable:

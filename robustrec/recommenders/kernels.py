@@ -127,3 +127,14 @@ def best_of(scores: Floats, items: Indices, lot: np.uint64, item_keys: Keys, pla
         if count == room:
             floor = scores[places[room - 1]]
     return count
+
+
+@kernel
+def best_of_each(starts: Indices, scores: Floats, items: Indices, lots: Keys, item_keys: Keys, n: int) -> Indices:
+    """`best_of` for each run of `scores`: runs x n positions, then -1 where a run has fewer."""
+    places = np.full((len(lots), n), -1, np.int32)
+    for run in range(len(lots)):
+        start, stop = starts[run], starts[run + 1]
+        for rank in range(best_of(scores[start:stop], items[start:stop], lots[run], item_keys, places[run])):
+            places[run, rank] += start
+    return places

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -20,6 +20,8 @@ from robustrec.recommenders.knn.voting import EXTREME_ITEM, EXTREME_USER, Ballot
 
 class UserKnn(Recommender):
     """A subclass says only how to rank the predictions."""
+
+    updates: ClassVar[bool] = True
 
     similarity: Similarity = "pearson"
     neighbours: int | None = Field(default=None, ge=1)
