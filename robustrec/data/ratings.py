@@ -143,6 +143,16 @@ class Ratings:
         """These ratings with the marked accounts emptied."""
         return self.keeping(~accounts[self.users])
 
+    def only(self, users: Indices) -> Self:
+        """The ratings of these users, given in ascending order, who are numbered afresh."""
+        place = np.full(self.n_users, -1, np.int32)
+        place[users] = np.arange(len(users))
+        theirs = self.keeping(place[self.users] >= 0)
+        return replace(theirs, user_ids=Ids(self.user_ids.names[users]), users=place[theirs.users])
+
+    def title(self, item: int) -> str:
+        return "" if self.item_info is None else self.item_info.titles[item]
+
     def joined(self, others: "Ratings") -> Self:
         """These accounts, then those of `others`, who rate the same catalogue."""
         undated = self.times is None or others.times is None
