@@ -1,1 +1,34 @@
 """Fake accounts against a recommender: attack it, detect them, measure the defence."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from robustrec.api.attack import attack as attack
+    from robustrec.api.inspect import inspect as inspect
+    from robustrec.api.recommend import recommend as recommend
+    from robustrec.api.scenario import evaluate as evaluate
+    from robustrec.api.scenario import scenario as scenario
+    from robustrec.catalogue.errors import InputError as InputError
+    from robustrec.experiment.results import Results as Results
+
+# Each name is imported on first use, so that importing the package costs nothing.
+_HOMES = {
+    "attack": "api.attack",
+    "evaluate": "api.scenario",
+    "inspect": "api.inspect",
+    "recommend": "api.recommend",
+    "scenario": "api.scenario",
+    "InputError": "catalogue.errors",
+    "Results": "experiment.results",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'robustrec' has no attribute {name!r}")
+    return getattr(import_module(f"robustrec.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -44,6 +44,9 @@ class Attack:
         if goal not in self.conduct.goals:
             raise InputError(f"The attack {name!r} cannot {goal}. Set its goal to {self.conduct.goals[0]}.")
 
+    def accounts(self, asked: int) -> int:
+        return asked
+
     def forge(self, genuine: Ratings, campaign: Campaign, rng: Generator) -> Fakes:
         """Legal, named and dated fake accounts, to be `joined` to the genuine ones."""
         conduct, scale = self.conduct, genuine.scale

@@ -12,6 +12,10 @@ class PluginError(RuntimeError):
     """A recommender, attack or detector broke its contract. Its rows fail; the CLI exits with 3."""
 
 
+class RunError(RuntimeError):
+    """The run could not go on, through no fault of its input. The CLI exits with 3."""
+
+
 def suggest(given: object, valid: Iterable[str]) -> str:
     """A sentence that names the valid choice nearest to `given`, and the rest."""
     choices = list(valid)

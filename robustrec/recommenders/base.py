@@ -89,6 +89,9 @@ class Recommender(Settings):
         """Recommenders with equal keys share one fitted model and one pass."""
         return self
 
+    def check_size(self, ratings: Ratings) -> None:
+        """Raise InputError, before any work starts, if the model could not hold data of this size."""
+
     @abstractmethod
     def fit(self, ratings: Ratings, context: Context) -> Model:
         """Learn from `ratings`. Users and items without entries must change no figure."""

@@ -130,7 +130,9 @@ def best_of(scores: Floats, items: Indices, lot: np.uint64, item_keys: Keys, pla
 
 
 @kernel
-def best_of_each(starts: Indices, scores: Floats, items: Indices, lots: Keys, item_keys: Keys, n: int) -> Indices:
+def best_of_each(
+    starts: Indices, scores: Floats, items: Indices, lots: Keys, item_keys: Keys, n: int
+) -> Indices:
     """`best_of` for each run of `scores`: runs x n positions, then -1 where a run has fewer."""
     places = np.full((len(lots), n), -1, np.int32)
     for run in range(len(lots)):

@@ -20,7 +20,7 @@ class Plain(UserKnn):
 
 
 class ConfStrict(UserKnn):
-    """By band, then by the number of factors, then by prediction: the hundreds, tens and fraction of a score."""
+    """By band, number of factors and prediction: the hundreds, tens and fraction of a score."""
 
     def rule(self, scale: Scale) -> tuple[float, Floats]:
         return 1 / scale.span, 100 * (_GRADES // BAND) + 10 * _FACTORS.sum(axis=1) - scale.low / scale.span

@@ -1,0 +1,3 @@
+from robustrec.cli.main import main
+
+main()

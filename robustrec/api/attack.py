@@ -1,0 +1,96 @@
+"""`attack`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from robustrec.api.files import Output
+from robustrec.api.inputs import Data, Reading, given, read_data, several
+from robustrec.catalogue.errors import InputError
+from robustrec.catalogue.settings import validate
+from robustrec.data.ratings import Ratings
+from robustrec.experiment.campaigns import launch
+from robustrec.experiment.grid import expand_attacks
+from robustrec.experiment.plan import pick_targets
+from robustrec.experiment.scenario import AttackEntry
+
+
+@dataclass(frozen=True)
+class Poisoned:
+    ratings: pd.DataFrame  # user, item, rating; and timestamp where `timing` was given
+    labels: pd.DataFrame  # user, fake
+    targets: pd.DataFrame  # item
+
+
+def attack(
+    data: Data,
+    kind: str,
+    *,
+    goal: str = "push",
+    size: int | str = "5%",
+    target: str | int | Sequence[str | int] | None = None,
+    targets: int | str = 1,
+    fillers: int | str | None = None,
+    timing: str | None = None,
+    options: dict[str, Any] | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+    **reading: Unpack[Reading],
+) -> Poisoned:
+    """Add fake accounts to a dataset.
+
+    `target` names the items to go for; without it, `targets` of them are chosen. `timing` ("spread" or
+    "burst") keeps the data's timestamps and dates the fakes. `options` override keys of the attack's file.
+    """
+    keys = given(kind=kind, goal=goal, size=size, fillers=fillers, timing=timing)
+    keys["targets"] = targets if target is None else several(target)
+    entry = validate(AttackEntry, keys | (options or {}), "attack")
+    dataset = read_data(data, reading)
+    genuine = dataset.ratings
+    if timing and genuine.times is None:
+        raise InputError(
+            f"{dataset.summary.name} has no timestamps, so fakes cannot be timed. Leave out --timing."
+        )
+    cell, *others = expand_attacks([entry], genuine, Path())
+    if others:
+        raise InputError("`attack` runs one kind, goal and size. For a grid, use `scenario`.")
+    names = ("ratings.csv", "labels.csv", "targets.csv")
+    output = None if out is None else Output.checked(out, "attack", names, dataset.paths)
+
+    chosen = pick_targets(genuine, cell.aim, seed)
+    everyone = genuine.joined(launch(cell, genuine, chosen, seed).ratings)
+    # In the order of their ids, so that fakes do not simply come last.
+    order = everyone.user_ids.natural_order()
+    poisoned = Poisoned(
+        _table(everyone, np.argsort(order), dated=bool(timing)),
+        pd.DataFrame(
+            {"user": everyone.user_ids.names[order], "fake": (order >= genuine.n_users).astype(int)}
+        ),
+        pd.DataFrame({"item": genuine.item_ids.names[chosen]}),
+    )
+    if output:
+        tables = (_spelt(poisoned.ratings), poisoned.labels, poisoned.targets)
+        output.write({name: table.to_csv(index=False) for name, table in zip(names, tables, strict=True)})
+    return poisoned
+
+
+def _table(ratings: Ratings, user_ranks: Any, *, dated: bool) -> pd.DataFrame:
+    table = (
+        ratings.to_frame().take(np.argsort(user_ranks[ratings.users], kind="stable")).reset_index(drop=True)
+    )
+    return table if dated else table[["user", "item", "rating"]]
+
+
+def _spelt(table: pd.DataFrame) -> pd.DataFrame:
+    """Numbers as people write them: 4, not 4.0."""
+    texts = {}
+    for name in table.columns[2:]:
+        codes, numbers = pd.factorize(table[name].to_numpy())
+        texts[name] = pd.Categorical.from_codes(
+            codes, pd.Index([np.format_float_positional(n, trim="-") for n in numbers])
+        )
+    return table.assign(**texts)

@@ -1,0 +1,63 @@
+"""What every command does with its arguments before any work."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+
+from robustrec.catalogue.registry import RECOMMENDERS
+from robustrec.catalogue.settings import validate
+from robustrec.data.loading import load
+from robustrec.data.source import Dataset, ReadOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from scipy import sparse
+
+Data: TypeAlias = "str | Path | pd.DataFrame | sparse.sparray | sparse.spmatrix | Dataset"
+
+
+class Reading(TypedDict, total=False):
+    """The reading options; see docs/data.md."""
+
+    columns: str | Sequence[str | int] | None
+    scale: str | Sequence[float] | None
+    missing: str | float | None
+    items: str | Path | None
+
+
+def given(**keys: Any) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value is not None}
+
+
+def several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def read_data(data: Data, reading: Mapping[str, Any], base: Path = Path()) -> Dataset:
+    """`base` is the folder that `data` is relative to; a path among the options is not."""
+    options = given(**reading)
+    if "items" in options:
+        options["items"] = Path(options["items"]).absolute()
+    return load(data, validate(ReadOptions, options, "The reading options"), base)
+
+
+def recommender_entries(models: Any, **knn: Any) -> list[dict[str, Any]]:
+    """Scenario entries from names, objects or ready entries. The kNN options go to the user-kNN ones."""
+    entries = [dict(model) if isinstance(model, Mapping) else {"kind": model} for model in several(models)]
+    listings = [RECOMMENDERS.get(str(entry.get("kind")).lower()) for entry in entries]
+    is_knn = [bool(listing and ".knn." in listing.reference) for listing in listings]
+    # Where none is, they go to all, so that a misplaced option is refused and not ignored.
+    return [
+        given(**knn) | entry if takes or not any(is_knn) else entry
+        for entry, takes in zip(entries, is_knn, strict=True)
+    ]
+
+
+def command_line(*words: object, **options: Any) -> str:
+    """The command that does the same, for a report."""
+    parts = ["robustrec", *words]
+    for name, values in given(**options).items():
+        for value in several(values):
+            parts += [f"--{name.replace('_', '-')}", value]
+    return shlex.join(map(str, parts))

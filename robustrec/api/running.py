@@ -1,0 +1,64 @@
+"""What `scenario`, `evaluate` and `budget` share: from a scenario and data to published results."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from robustrec.api.files import Output
+from robustrec.api.publish import publish
+from robustrec.data.source import Dataset
+from robustrec.experiment.checkpoint import Checkpoint, fingerprint, versions
+from robustrec.experiment.parts import shareable
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.results import Measured, Results
+from robustrec.experiment.runner import Progress
+from robustrec.experiment.workers import Workers
+from robustrec.reporting.progress import Display
+
+Measure = Callable[[Plan, Workers, Checkpoint, Progress], Measured]
+
+
+@dataclass(frozen=True)
+class Job:
+    command: Literal["scenario", "evaluate", "budget"]
+    name: str
+    rerun: str
+    dataset: Dataset
+    plan: Plan
+    base: Path = Path()
+    baseline: Results | None = None
+
+    def run(self, measure: Measure, output: Output | None, workers: Workers, display: Display) -> Results:
+        workers.processes(self.plan)
+        with output.workspace() if output else nullcontext() as workspace:
+            checkpoint = Checkpoint(workspace, fingerprint(self.plan, self.base) if workspace else "")
+            with display.steps("Running trials") as progress:
+                results = self._results(measure(self.plan, workers, checkpoint, progress))
+            if output:
+                with display.waiting("Writing the reports"):
+                    publish(results, output, self.baseline)
+        return results
+
+    def _results(self, measured: Measured) -> Results:
+        plan, notes = self.plan, list(measured.notes)
+        if len(plan.scored) < plan.ratings.n_users:
+            notes.append(
+                f"Figures and intervals are from a seeded sample of {len(plan.scored):,} of the "
+                f"{plan.ratings.n_users:,} users. Models and detectors saw everyone."
+            )
+        return Results(
+            **dict(measured) | {"notes": notes},
+            command=self.command,
+            name=self.name,
+            rerun=self.rerun,
+            scenario=shareable(plan.scenario),
+            seed=plan.scenario.seed,
+            trials=plan.scenario.trial_count,
+            scored_users=len(plan.scored),
+            data=self.dataset.summary,
+            versions=versions(),
+            parts=plan.parts,
+            targets=plan.target_sets(),
+        )

@@ -1,0 +1,102 @@
+"""`scenario` and `evaluate`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from robustrec.api.inputs import Data, Reading, command_line, given, read_data, recommender_entries
+from robustrec.api.publish import run_output
+from robustrec.api.running import Job
+from robustrec.data.source import Dataset
+from robustrec.experiment.parts import shareable
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.results import Results, read_results
+from robustrec.experiment.runner import run_plan
+from robustrec.experiment.scenario import DataEntry, read_scenario
+from robustrec.experiment.workers import Workers
+from robustrec.reporting.progress import Display
+
+EVALUATED = ("plain", "confstrict", "weighted", "imputation-ds", "popularity", "bias")
+
+
+def scenario(
+    scenario: str | Path | Mapping[str, Any] = "standard",
+    *,
+    data: "Data | None" = None,
+    out: str | Path | None = None,
+    baseline: str | Path | Results | None = None,
+    model: Any = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+    **reading: Unpack[Reading],
+) -> Results:
+    """Attack, detect and score, as a scenario says: a built-in name, a TOML file, or a dict of its keys.
+
+    `data` replaces the scenario's own, and `model` its recommenders: a name, an object with `fit` and
+    `score`, a dict like a `[[recommender]]` entry, or a list of those. Files are written only if `out`
+    is given. A failed gate raises nothing: pass the results to `gate`.
+    """
+    workers, display = Workers(jobs, scheduler), Display(progress)
+    changes = given(seed=seed, recommender=None if model is None else recommender_entries(model))
+    spec, name, base = read_scenario(scenario, changes)
+    earlier = read_results(Path(baseline)) if isinstance(baseline, str | Path) else baseline
+    with display.waiting("Reading the data"):
+        dataset = _scenario_data(spec.data, base, data, given(**reading))
+        plan = Plan.build(spec, dataset.ratings, base, earlier.targets if earlier else ())
+    output = run_output(out, scenario, baseline, *dataset.paths)
+    display.announce(plan, dataset.summary)
+
+    source = [] if isinstance(scenario, Mapping) else [shareable(scenario)]
+    options = given(data=None if data is None else _spelt(data, dataset), model=model, seed=seed, **reading)
+    rerun = command_line("scenario", *source, **shareable(options))
+    return Job("scenario", name, rerun, dataset, plan, base, earlier).run(run_plan, output, workers, display)
+
+
+def evaluate(
+    data: Data,
+    model: Any = None,
+    *,
+    out: str | Path | None = None,
+    similarity: str | Sequence[str] | None = None,
+    neighbours: int | Sequence[int] | None = None,
+    threshold: float | Sequence[float] | None = None,
+    top: int | Sequence[int] | None = None,
+    split: str | None = None,
+    folds: int | None = None,
+    trials: int | None = None,
+    sample: int | str | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    progress: bool = False,
+    **reading: Unpack[Reading],
+) -> Results:
+    """The quality of recommenders on clean data: a scenario without attacks."""
+    workers, display = Workers(jobs), Display(progress)
+    knn = given(similarity=similarity, neighbours=neighbours, threshold=threshold)
+    keys = given(top=top, split=split, folds=folds, trials=trials, sample=sample, seed=seed)
+    spec, _, _ = read_scenario(
+        keys, {"recommender": recommender_entries(EVALUATED if model is None else model, **knn)}
+    )
+    with display.waiting("Reading the data"):
+        dataset = read_data(data, reading)
+        plan = Plan.build(spec, dataset.ratings)
+    output = run_output(out, *dataset.paths)
+    display.announce(plan, dataset.summary)
+    rerun = command_line(
+        "evaluate", _spelt(data, dataset), **shareable({"model": model, **knn, **keys, **reading})
+    )
+    return Job("evaluate", "evaluate", rerun, dataset, plan).run(run_plan, output, workers, display)
+
+
+def _scenario_data(entry: DataEntry, base: Path, data: "Data | None", reading: dict[str, Any]) -> Dataset:
+    """The caller's paths are relative to the working folder, and the scenario's to its own."""
+    stated = given(**entry.model_dump(exclude={"path", "items"}), items=entry.items and base / entry.items)
+    if data is not None:
+        return read_data(data, stated | reading)
+    return read_data(entry.path or "demo", stated | reading, base)
+
+
+def _spelt(data: Data, dataset: Dataset) -> str:
+    return shareable(data) if isinstance(data, str | Path) else dataset.summary.name

@@ -1,0 +1,60 @@
+"""The `robustrec` command: its subcommands, and how errors become exit codes."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from robustrec.catalogue.errors import InputError, PluginError, RunError
+from robustrec.cli import experiments, tools
+from robustrec.reporting.text import printable
+
+app = typer.Typer(
+    help="How far can fake accounts bend your recommender? Start with: robustrec scenario --data ratings.csv",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (experiments.scenario, tools.attack, tools.recommend, experiments.evaluate, tools.inspect):
+    app.command()(command)
+app.command("list")(tools.list_catalogue)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"robustrec {version('robustrec')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="robustrec")
+    except InputError as error:
+        _stop(str(error), 2)
+    except (PluginError, RunError) as error:
+        _stop(str(error), 3)
+    except OSError as error:
+        _stop(f"{error}. Put that right, then run the same command again.", 3)
+    except MemoryError:
+        _stop("The machine ran out of memory. Lower --jobs, or use less data.", 3)
+    except Exception:
+        # Python's own exit code for a crash, 1, would read as a failed gate.
+        sys.excepthook(*sys.exc_info())
+        _stop("This is a fault in robustrec. Please report it with the lines above.", 3)
+
+
+def _stop(message: str, code: int) -> NoReturn:
+    print("Error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    sys.exit(code)

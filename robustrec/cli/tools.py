@@ -1,0 +1,120 @@
+"""Commands that do one step on a whole dataset, and `list`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import robustrec
+from robustrec.catalogue.declarations import summaries
+from robustrec.catalogue.registry import RECOMMENDERS
+from robustrec.cli import options as o
+from robustrec.reporting.text import printable
+
+
+def attack(
+    data: o.Data,
+    kind: Annotated[
+        str, Option(metavar="K", help="A name from `robustrec list`, FILE.toml or module:Class.")
+    ],
+    out: o.Out,
+    goal: o.Goal = "push",
+    size: Annotated[
+        str, Option(metavar="N|N%", help="Fake accounts: a count, or a share of the users.")
+    ] = "5%",
+    target: o.Target = None,
+    targets: Annotated[str, Option(metavar="N|N%", help="Without --target, how many to choose.")] = "1",
+    fillers: Annotated[str | None, Option(metavar="N|N%", help="Default: up to the median length.")] = None,
+    timing: Annotated[
+        str | None, Option(metavar="spread|burst", help="Keep timestamps, and date the fakes so.")
+    ] = None,
+    columns: o.Columns = None,
+    scale: o.Scale = None,
+    missing: o.Missing = None,
+    items: o.Items = None,
+    seed: o.Seed = 0,
+) -> None:
+    """Add fake accounts to a dataset."""
+    poisoned = robustrec.attack(
+        data,
+        kind,
+        goal=goal,
+        size=size,
+        target=target,
+        targets=targets,
+        fillers=fillers,
+        timing=timing,
+        seed=seed,
+        out=out,
+        **o.reading(columns, scale, missing, items),
+    )
+    chosen = poisoned.targets["item"].tolist()
+    aimed = f"{len(chosen)} items" if len(chosen) > 5 else ", ".join(map(repr, chosen))
+    print(printable(f"Added {poisoned.labels['fake'].sum():,} fake accounts to {goal} {aimed}."))
+    print(printable(f"Wrote ratings.csv, labels.csv and targets.csv to {out}"))
+
+
+def recommend(
+    data: o.Data,
+    out: Annotated[Path, Option(metavar="FILE.csv", help="The file to write.")],
+    model: Annotated[str, Option(metavar="M", help="A name, FILE.toml or module:Class.")] = "weighted",
+    top: Annotated[int, Option(metavar="N", help="The length of each list; 0 gives all.")] = 10,
+    candidates: Annotated[
+        Path | None, Option(metavar="FILE", help="Rank only these user,item pairs.")
+    ] = None,
+    similarity: o.Similarity = None,
+    neighbours: o.Neighbours = None,
+    threshold: o.Threshold = None,
+    columns: o.Columns = None,
+    scale: o.Scale = None,
+    missing: o.Missing = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = None,
+) -> None:
+    """Write each user's top items."""
+    table = robustrec.recommend(
+        data,
+        model,
+        top=top,
+        candidates=candidates,
+        similarity=similarity,
+        neighbours=neighbours,
+        threshold=threshold,
+        seed=seed,
+        jobs=jobs,
+        out=out,
+        progress=True,
+        **o.reading(columns, scale, missing, None),
+    )
+    print(printable(f"Wrote {len(table):,} rows for {table['user'].nunique():,} users to {out}"))
+
+
+def inspect(
+    data: o.Data,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    columns: o.Columns = None,
+    scale: o.Scale = None,
+    missing: o.Missing = None,
+    items: o.Items = None,
+) -> None:
+    """Show how a file is read."""
+    from robustrec.reporting.reading import describe_reading
+
+    summary = robustrec.inspect(data, **o.reading(columns, scale, missing, items))
+    if as_json:
+        print(summary.model_dump_json(indent=2, ensure_ascii=True))
+    else:
+        print(*map(printable, describe_reading(summary)), sep="\n")
+
+
+def list_catalogue() -> None:
+    """List attacks, detectors, recommenders and scenarios."""
+    sections = {
+        "Attacks": summaries("attacks"),
+        "Detectors": summaries("detectors"),
+        "Recommenders": {name: listing.summary for name, listing in RECOMMENDERS.items()},
+        "Scenarios": summaries("scenarios"),
+    }
+    width = max(len(name) for section in sections.values() for name in section)
+    for title, section in sections.items():
+        print(title, *(f"  {name:{width}}  {summary}" for name, summary in section.items()), sep="\n")

@@ -1,0 +1,71 @@
+"""One split of the data, and the scoring of a model against its held-out part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from robustrec.data.arrays import Flags, Indices
+from robustrec.data.ratings import Ratings
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.records import Scored
+from robustrec.metrics.shortlists import shortlist
+from robustrec.metrics.tallies import tally_lists, tally_predictions
+from robustrec.recommenders.base import Context, Model, Query
+
+
+@dataclass(frozen=True)
+class Fold:
+    plan: Plan
+    context: Context
+    train: Ratings
+    held: Ratings  # of the scored users alone
+    clean_models: dict[int, Model] = field(default_factory=dict)  # those that update, by first contender
+
+    @classmethod
+    def split(cls, plan: Plan, number: int, threads: int) -> Self:
+        ratings, held = plan.ratings, plan.held_out(number, plan.ratings)
+        context = Context.for_data(ratings, plan.scenario.seed, threads)
+        return cls(plan, context, ratings.keeping(~held), ratings.keeping(held).only(plan.scored))
+
+    def score(self, team: Sequence[int], model: Model, probes: Indices) -> dict[int, Scored]:
+        scenario, held = self.plan.scenario, self.held
+        rankers = [self.plan.contenders[place].recommender for place in team]
+        query, is_held = self._query(probes)
+        longest, singles = scenario.tops[-1], scenario.split == "leave-one-out"
+
+        scored, tallied = {}, None
+        for place, answer in zip(team, model.answer(query, rankers), strict=True):
+            predictions = answer.predictions[is_held]
+            if tallied is None or not np.array_equal(predictions, tallied, equal_nan=True):
+                tallied, (tallies, roc) = predictions, tally_predictions(held, predictions)
+            scores = np.where(predictions < held.scale.liked, np.nan, answer.scores[is_held])
+            scored[place] = Scored(
+                lists=answer.lists,
+                shortlist=shortlist(held, scores, longest, scenario.seed),
+                tallies=tallies | tally_lists(held, answer.lists, scenario.tops, singles=singles),
+                roc=roc,
+                probed=answer.predictions[~is_held].reshape(held.n_users, len(probes)),
+            )
+        return scored
+
+    def model(self, team: Sequence[int], ratings: Ratings) -> Model:
+        """The team's model of `ratings`, which are the training ones with accounts added or emptied."""
+        recommender = self.plan.contenders[team[0]].recommender
+        if not recommender.updates:
+            return recommender.fit(ratings, self.context)
+        if team[0] not in self.clean_models:
+            self.clean_models[team[0]] = recommender.fit(self.train, self.context)
+        clean = self.clean_models[team[0]]
+        return clean if ratings is self.train else clean.updated(ratings)  # type: ignore[attr-defined]
+
+    def _query(self, probes: Indices) -> tuple[Query, Flags]:
+        """Asks about each user's held-out items and then the probes; and which pairs are the former."""
+        held = self.held
+        starts = held.by_user.starts + len(probes) * np.arange(held.n_users + 1)
+        is_held = np.zeros(starts[-1], bool)
+        is_held[np.arange(len(held)) + len(probes) * held.users.astype(np.int64)] = True
+        items = np.empty(starts[-1], np.int32)
+        items[is_held], items[~is_held] = held.items, np.tile(probes, held.n_users)
+        return Query(self.plan.scored.copy(), self.plan.scenario.tops[-1], starts, items), is_held

@@ -1,0 +1,136 @@
+"""Expands a scenario's entries into the attacks, recommenders and detectors that are run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from robustrec.attacks.attack import Attack, load_attack
+from robustrec.attacks.base import Goal
+from robustrec.attacks.targets import named_targets
+from robustrec.catalogue.errors import InputError
+from robustrec.catalogue.settings import count_of
+from robustrec.data.hashing import derive_seed
+from robustrec.data.ratings import Ratings
+from robustrec.detectors.screening import Screen, load_detector
+from robustrec.experiment.parts import describe
+from robustrec.experiment.results import Part
+from robustrec.experiment.scenario import AttackEntry, DetectorEntry, Entry, RecommenderEntry
+from robustrec.recommenders.base import Recommender
+from robustrec.recommenders.loading import load_recommender
+
+LARGEST_GRID = 2_000
+MOST_FAKE_RATINGS = 100_000_000
+
+Aim = tuple[Goal, int | str | tuple[str, ...]]
+"""A goal and `targets` as written. Attacks with the same aim meet the same items."""
+
+_KNN_COLUMNS = ("similarity", "neighbours", "threshold")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One attack at one goal and size."""
+
+    columns: dict[str, Any]
+    part: Part
+    attack: Attack
+    aim: Aim
+    accounts: int
+    fillers: int | None
+    identity: int  # of its own settings alone, so that other entries change none of its draws
+
+
+@dataclass(frozen=True)
+class Contender:
+    columns: dict[str, Any]
+    part: Part
+    recommender: Recommender
+
+
+@dataclass(frozen=True)
+class Guard:
+    columns: dict[str, Any]
+    part: Part
+    screen: Screen
+
+
+def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path) -> list[Cell]:
+    cells = []
+    for entry, chosen in _combinations(entries, ("kind", "goal", "size", "fillers")):
+        kind, goal, size, fillers = chosen.values()
+        attack = load_attack(kind, entry.options, base)
+        part = describe("attack", entry.name, kind, attack.conduct, attack.engine)
+        attack.check_goal(goal, part.name)
+        if isinstance(entry.targets, tuple):
+            named_targets(ratings, entry.targets)
+        accounts = attack.accounts(count_of(size, ratings.n_users))
+        if entry.max_size and accounts > count_of(entry.max_size, ratings.n_users):
+            continue
+        count = None if fillers is None else min(count_of(fillers, ratings.n_items), ratings.n_items)
+        if accounts * max(count or 0, len(ratings) / ratings.n_users) > MOST_FAKE_RATINGS:
+            raise InputError(
+                f"A size of {size} is past the limit of {MOST_FAKE_RATINGS:,} fake ratings. Make it smaller."
+            )
+        columns = {"attack": part.name, "goal": goal, "size": str(size), "accounts": accounts}
+        columns["fillers"] = None if fillers is None else str(fillers)
+        identity = derive_seed(part.settings, goal, entry.targets, accounts, count)
+        cells.append(Cell(columns, part, attack, (goal, entry.targets), accounts, count, identity))
+    if entries and not cells:
+        raise InputError(
+            f"Every size is above max_size for these {ratings.n_users} users. Add a smaller one."
+        )
+    return _distinct(cells)
+
+
+def expand_recommenders(entries: Sequence[RecommenderEntry], base: Path) -> list[Contender]:
+    contenders = []
+    for entry, chosen in _combinations(entries, ("kind", *_KNN_COLUMNS)):
+        kind = chosen.pop("kind")
+        if kind is None and "command" not in entry.options:
+            raise InputError("A [[recommender]] needs a kind, or a command.")
+        options = entry.options | {key: value for key, value in chosen.items() if value is not None}
+        recommender = load_recommender(kind, options, base)
+        part = describe("recommender", entry.name, "command" if kind is None else kind, recommender)
+        columns = {key: getattr(recommender, key, chosen[key]) for key in _KNN_COLUMNS}
+        contenders.append(Contender({"recommender": part.name, **columns}, part, recommender))
+    return _distinct(contenders)
+
+
+def expand_detectors(entries: Sequence[DetectorEntry], base: Path) -> list[Guard]:
+    guards = []
+    for entry, chosen in _combinations(entries, ("kind",)):
+        screen = load_detector(chosen["kind"], entry.options, base)
+        part = describe("detector", entry.name, chosen["kind"], screen.declared, screen.engine)
+        guards.append(Guard({"detector": part.name}, part, screen))
+    return _distinct(guards)
+
+
+def _combinations(entries: Sequence[Entry], keys: Sequence[str]) -> Iterator[tuple[Any, dict[str, Any]]]:
+    grids = [[getattr(entry, key) or (None,) for key in keys] for entry in entries]
+    size = sum(prod(map(len, grid)) for grid in grids)
+    if size > LARGEST_GRID:
+        raise InputError(
+            f"The scenario has a grid of {size:,} entries; the limit is {LARGEST_GRID:,}. Split it."
+        )
+    for entry, grid in zip(entries, grids, strict=True):
+        for values in product(*grid):
+            yield entry, dict(zip(keys, values, strict=True))
+
+
+def _distinct(expanded: list[Any]) -> list[Any]:
+    seen = set()
+    for each in expanded:
+        row = _spelt(each.columns)
+        if row in seen:
+            raise InputError(
+                f"Two {each.part.role} entries would share the row {row}. Give each its own name."
+            )
+        seen.add(row)
+    return expanded
+
+
+def _spelt(columns: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {value!r}" for key, value in columns.items() if value is not None)

@@ -1,0 +1,141 @@
+"""A scenario and its data, checked and resolved: all that a trial needs."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+from uuid import uuid4
+
+import numpy as np
+
+from robustrec.attacks.targets import default_targets, named_targets
+from robustrec.catalogue.errors import InputError
+from robustrec.catalogue.settings import count_of
+from robustrec.data.arrays import Flags, Indices
+from robustrec.data.hashing import derive_seed
+from robustrec.data.ratings import Ratings
+from robustrec.data.splits import held_out_fold, held_out_singles, sample_users
+from robustrec.experiment.grid import (
+    Aim,
+    Cell,
+    Contender,
+    Guard,
+    expand_attacks,
+    expand_detectors,
+    expand_recommenders,
+)
+from robustrec.experiment.results import Part, TargetSet
+from robustrec.experiment.scenario import Scenario
+
+FEWEST_USERS = 10
+MOST_ROWS = 1_000_000
+_ROWS_EACH, _ROWS_EACH_TOP = 20, 20  # of one recommender in one stage, roughly
+_MOST_PROBES = 100  # targets whose predicted rating is followed
+
+CLEAN, AUDIT = -1, -2
+
+
+class Trial(NamedTuple):
+    cell: int  # a position in `Plan.cells`; or CLEAN for no attack; or AUDIT for a scan of the whole file
+    number: int
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    scenario: Scenario
+    ratings: Ratings
+    scored: Indices  # the genuine users behind every figure
+    cells: list[Cell]
+    contenders: list[Contender]
+    guards: list[Guard]
+    targets: dict[tuple[Aim, int], Indices] = field(default_factory=dict)  # by trial
+    token: str = field(default_factory=lambda: uuid4().hex)  # how a worker knows a plan that it has met
+
+    @classmethod
+    def build(
+        cls, scenario: Scenario, ratings: Ratings, base: Path = Path(), reuse: Sequence[TargetSet] = ()
+    ) -> Self:
+        """`reuse` has targets to take in place of drawing them. Any bad input is refused here."""
+        if ratings.n_users < FEWEST_USERS:
+            raise InputError(
+                f"The data has {ratings.n_users} users, and a test needs at least {FEWEST_USERS}. "
+                "Give a larger export, and check that the user column is the right one."
+            )
+        plan = cls(
+            scenario,
+            ratings,
+            sample_users(ratings, scenario.seed, count_of(scenario.sample, ratings.n_users)),
+            expand_attacks(scenario.attack, ratings, base),
+            expand_recommenders(scenario.recommender, base),
+            expand_detectors(scenario.detector, base),
+        )
+        plan._check_size()
+        given = {(each.goal, each.targets, each.trial): each.items for each in reuse}
+        for number in range(scenario.trial_count):
+            held = plan.held_out(number, ratings)
+            if held.all() or not held.any():
+                raise InputError(
+                    f"{len(ratings)} ratings are too few for this split. Give more, or use fewer folds."
+                )
+            train = ratings.keeping(~held)
+            for aim in dict.fromkeys(cell.aim for cell in plan.cells):
+                goal, wanted = aim
+                seed = derive_seed(scenario.seed, number)
+                plan.targets[aim, number] = pick_targets(
+                    train, (goal, given.get((goal, str(wanted), number + 1), wanted)), seed
+                )
+        return plan
+
+    def held_out(self, number: int, ratings: Ratings) -> Flags:
+        if self.scenario.split == "leave-one-out":
+            return held_out_singles(ratings, self.scenario.seed, number)
+        return held_out_fold(ratings, self.scenario.seed, number, self.scenario.folds)
+
+    def probes(self, trial: Trial) -> Indices:
+        """The targets whose predicted ratings a trial records, ascending. A clean one serves all attacks."""
+        cells = self.cells if trial.cell == CLEAN else [self.cells[trial.cell]]
+        sets = [self.targets[cell.aim, trial.number] for cell in cells]
+        thinned = [targets[:: -(-len(targets) // _MOST_PROBES)] for targets in sets]
+        return np.unique(np.concatenate([np.zeros(0, np.int32), *thinned])).astype(np.int32)
+
+    @property
+    def teams(self) -> list[list[int]]:
+        """The positions of the contenders that share each model."""
+        keys: list[Hashable] = [contender.recommender.model_key for contender in self.contenders]
+        teams = [[place for place, other in enumerate(keys) if other == key] for key in keys]
+        return [team for place, team in enumerate(teams) if team[0] == place]
+
+    @property
+    def stages(self) -> int:
+        """How many each recommender goes through in a trial."""
+        guards = len(self.guards)
+        return 1 + guards + len(self.cells) * (1 + guards * (1 + self.scenario.random_removal))
+
+    @property
+    def parts(self) -> list[Part]:
+        groups = (self.cells, self.contenders, self.guards)
+        return list({each.part.model_dump_json(): each.part for group in groups for each in group}.values())
+
+    def target_sets(self) -> list[TargetSet]:
+        names = self.ratings.item_ids.names
+        return [
+            TargetSet(goal=goal, targets=str(wanted), trial=number + 1, items=tuple(names[items]))
+            for ((goal, wanted), number), items in self.targets.items()
+            if not isinstance(wanted, tuple)
+        ]
+
+    def _check_size(self) -> None:
+        rows = self.stages * len(self.contenders) * (_ROWS_EACH + _ROWS_EACH_TOP * len(self.scenario.tops))
+        if rows > MOST_ROWS:
+            raise InputError(
+                f"The scenario would give about {rows:,} figures; the limit is {MOST_ROWS:,}. Split it."
+            )
+        for contender in self.contenders:
+            contender.recommender.check_size(self.ratings)
+
+
+def pick_targets(known: Ratings, aim: Aim, seed: int) -> Indices:
+    goal, wanted = aim
+    if isinstance(wanted, tuple):
+        return named_targets(known, wanted)
+    return default_targets(known, goal, count_of(wanted, known.n_items), seed)

@@ -1,0 +1,113 @@
+"""Makes every figure from the trials' records."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from robustrec.data.ratings import Ratings
+from robustrec.experiment.exposure_rows import Audience, Siege
+from robustrec.experiment.plan import Plan, Trial
+from robustrec.experiment.quality_rows import Quality, compare, deterioration_figures, quality_figures
+from robustrec.experiment.records import Record
+from robustrec.experiment.results import Measured, RocCurve, Screening, Stage
+from robustrec.experiment.stages import Gathered, Step, gather, rows_of
+from robustrec.metrics import names
+from robustrec.metrics.detection import detection_figures
+from robustrec.metrics.estimates import Figure
+
+
+class Reducer:
+    """Holds the clean records, against which each attack's are read."""
+
+    def __init__(self, plan: Plan, clean: Sequence[Record]) -> None:
+        self.plan, self.clean_records = plan, clean
+        self.users = plan.ratings.only(plan.scored)
+        places = range(len(plan.contenders))
+        self.clean = {place: gather(clean, clean, Step("clean"), place) for place in places}
+        self.clean_quality = {place: self._pooled(self.clean[place]) for place in places}
+
+    @cached_property
+    def trains(self) -> list[Ratings]:
+        """The scored users' training ratings in each trial."""
+        return [
+            self.users.keeping(~self.plan.held_out(n, self.users)) for n in range(len(self.clean_records))
+        ]
+
+    def without_attack(self) -> Measured:
+        plan, records = self.plan, self.clean_records
+        rows, curves = [], []
+        for place, contender in enumerate(plan.contenders):
+            columns = contender.columns | {"stage": "clean"}
+            rows += rows_of(columns, quality_figures(self.clean_quality[place], plan.scenario.tops))
+            stage = self.clean[place]
+            rates = [each.roc for each in (stage.scored if stage else []) if not np.isnan(each.roc[0])]
+            if rates:
+                curves.append(
+                    RocCurve(**columns, true_positive_rates=np.mean(rates, axis=0).round(4).tolist())
+                )
+        compared = Measured(
+            rows=rows, curves=curves, comparisons=list(compare(plan.contenders, self.clean_quality))
+        )
+        return joined([compared, self._later_stages({}, records, self._guarded("clean-sanitised"))])
+
+    def under_attack(self, index: int, records: Sequence[Record]) -> Measured:
+        plan, cell = self.plan, self.plan.cells[index]
+        steps = [Step("attacked"), *self._guarded("sanitised")]
+        steps += self._guarded("random-removal") if plan.scenario.random_removal else []
+        audiences = [
+            Audience.of(plan, Trial(index, n), self.trains[n], each) for n, each in enumerate(records)
+        ]
+        parts = []
+        for place, contender in enumerate(plan.contenders):
+            stages = {step: gather(records, self.clean_records, step, place) for step in steps}
+            siege = Siege(
+                cell.columns | contender.columns,
+                cell.aim[0],
+                audiences,
+                {Step("clean"): self.clean[place]} | stages,
+            )
+            rows, worst = siege.measure(plan.scenario.tops)
+            parts.append(Measured(rows=rows, worst=worst))
+        return joined([*parts, self._later_stages(cell.columns, records, steps)])
+
+    def _later_stages(
+        self, attack: Mapping[str, Any], records: Sequence[Record], steps: Sequence[Step]
+    ) -> Measured:
+        """Quality against `clean`, detection, and whatever the records have to say."""
+        rows, screenings = [], []
+        for step in steps:
+            columns = {**attack, **step._asdict()}
+            for place, contender in enumerate(self.plan.contenders):
+                quality = self._pooled(gather(records, self.clean_records, step, place))
+                figures = quality_figures(quality, self.plan.scenario.tops)
+                figures |= deterioration_figures(quality, self.clean_quality[place])
+                rows += rows_of(columns | contender.columns, figures)
+            if step.stage.endswith("sanitised"):
+                stages = [record.find(*step) for record in records]
+                found = {n + 1: each.detection for n, each in enumerate(stages) if each and each.detection}
+                screenings += [Screening(**columns, trial=n, **each._asdict()) for n, each in found.items()]
+                failed = dict.fromkeys(names.DETECTION if attack else ["false-positive-rate"], Figure())
+                rows += rows_of(
+                    columns, detection_figures(list(found.values())) if len(found) == len(records) else failed
+                )
+        return joined([Measured(rows=rows, screenings=screenings), *map(remarks, records)])
+
+    def _guarded(self, stage: Stage) -> list[Step]:
+        return [Step(stage, guard.part.name) for guard in self.plan.guards]
+
+    def _pooled(self, stage: Gathered | None) -> Quality | None:
+        return Quality.pooled(stage.scored, self.users, self.plan.scenario) if stage else None
+
+
+def remarks(record: Record) -> Measured:
+    return Measured(audits=record.audits, failures=record.failures, notes=record.notes)
+
+
+def joined(parts: Iterable[Measured]) -> Measured:
+    parts = list(parts)
+    fields = {
+        name: [each for part in parts for each in getattr(part, name)] for name in Measured.model_fields
+    }
+    return Measured(**fields | {"notes": list(dict.fromkeys(fields["notes"]))})

@@ -1,0 +1,206 @@
+"""The record of a run. Reports and gates read nothing else, and reading it runs nothing."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field, JsonValue
+
+from robustrec.catalogue.errors import InputError
+from robustrec.catalogue.settings import Settings, validate
+from robustrec.data.source import DataSummary
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+LARGEST_FILE = 500_000_000
+
+Stage = Literal["clean", "attacked", "sanitised", "clean-sanitised", "random-removal"]
+
+
+class Place(Settings):
+    """The leading columns of metrics.csv; None where one does not apply."""
+
+    attack: str | None = None
+    goal: Literal["push", "nuke"] | None = None
+    size: str | None = None
+    accounts: int | None = None
+    fillers: str | None = None
+    recommender: str | None = None
+    similarity: str | None = None
+    neighbours: int | None = None
+    threshold: float | None = None
+    detector: str | None = None
+    stage: Stage
+
+
+class Row(Place):
+    metric: str
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+
+
+class WorstTarget(Place):
+    """The target behind `worst-exposure@N` at the longest N, followed through the stages."""
+
+    item: str
+    title: str = ""
+    trial: int
+    top: int
+    clean: float | None = None
+    attacked: float | None = None
+    sanitised: dict[str, float | None] = Field(default_factory=dict)  # by detector
+
+
+class Screening(Place):
+    """One detector in one trial."""
+
+    trial: int
+    fakes: int
+    caught: int
+    genuine: int
+    false_alarms: int
+    average_precision: float | None = None
+    precisions: tuple[float, ...] = ()  # at recalls evenly spaced from 0 to 1
+
+
+class RocCurve(Place):
+    true_positive_rates: tuple[float, ...]  # at false-positive rates evenly spaced from 0 to 1
+
+
+class Failure(Place):
+    trial: int | None = None
+    message: str
+
+
+class Comparison(Settings):
+    """`first` less `second` on clean data, paired by user."""
+
+    first: Place
+    second: Place
+    metric: str
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+    anova_p: float | None = None
+
+
+class Suspect(Settings):
+    item: str
+    title: str = ""
+    goal: Literal["push", "nuke"]
+    accounts: int
+
+
+class Audit(Settings):
+    """What a detector finds in the untouched file."""
+
+    detector: str
+    flagged: int
+    items: tuple[Suspect, ...] = ()
+
+
+class TargetSet(Settings):
+    """The items that stood for one `targets` count or share in one trial."""
+
+    goal: Literal["push", "nuke"]
+    targets: str
+    trial: int
+    items: tuple[str, ...]
+
+
+class Part(Settings):
+    """An attack, recommender or detector as it was run."""
+
+    role: Literal["attack", "recommender", "detector"]
+    name: str
+    kind: str
+    own: bool = False  # the user's code or program, rather than ours
+    summary: str = ""
+    source: str = ""
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class Budget(Place):
+    """The fewest accounts seen to reach the mark; `accounts` is None where none up to `limit` did."""
+
+    target: str
+    title: str = ""
+    top: int
+    mark: float  # the exposure to reach, or for a nuke the share of it to lose
+    limit: int
+    clean: float | None = None
+    curve: tuple[tuple[int, float | None], ...] = ()  # (accounts, exposure)
+
+
+class Measured(Settings):
+    """Everything that trials give. Parts of a run add up by joining each field."""
+
+    rows: Sequence[Row] = ()
+    worst: Sequence[WorstTarget] = ()
+    screenings: Sequence[Screening] = ()
+    curves: Sequence[RocCurve] = ()
+    comparisons: Sequence[Comparison] = ()
+    audits: Sequence[Audit] = ()
+    budgets: Sequence[Budget] = ()
+    failures: Sequence[Failure] = ()
+    notes: Sequence[str] = ()  # sentences on what limits the figures
+
+
+class Results(Measured):
+    format: Literal[1] = 1
+    command: Literal["scenario", "evaluate", "budget"]
+    name: str
+    rerun: str  # the command line that gives these figures again
+    scenario: dict[str, JsonValue]  # with every default filled in
+    seed: int
+    trials: int
+    scored_users: int
+    data: DataSummary
+    versions: dict[str, str]
+    parts: Sequence[Part] = ()
+    targets: Sequence[TargetSet] = ()
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The rows of metrics.csv as a pandas DataFrame."""
+        import pandas as pd
+
+        frame = pd.DataFrame([vars(row) for row in self.rows], columns=list(Row.model_fields))
+        numbers = dict.fromkeys(("threshold", "value", "low", "high"), "float64")
+        return frame.astype(numbers | {"accounts": "Int64", "neighbours": "Int64"})
+
+    def to_json(self) -> str:
+        """A line a record, so that a committed baseline gives short diffs."""
+        keys = self.model_dump(mode="json", exclude_none=True)
+        lines = []
+        for key in sorted(keys, key=lambda key: key in Measured.model_fields):
+            value = keys[key]
+            records = isinstance(value, list) and value
+            text = "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]" if records else json.dumps(value)
+            lines.append(f' "{key}": {text}')
+        return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def read_results(path: Path) -> Results:
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise InputError(f"{path} is over {LARGEST_FILE // 10**6} MB, the limit for a results file.")
+        keys = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid JSON: {error}. Give a results.json that robustrec wrote."
+        ) from None
+    if not isinstance(keys, dict) or not isinstance(keys.get("format"), int):
+        raise InputError(f"{path} has no format version. Give a results.json that robustrec wrote.")
+    if keys["format"] > FORMAT:
+        raise InputError(
+            f"{path} has format {keys['format']}, and this release reads {FORMAT}. Upgrade robustrec."
+        )
+    return validate(Results, keys, str(path))

@@ -1,0 +1,130 @@
+"""What a scenario file may say."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+
+from robustrec.catalogue.declarations import locate, read_toml
+from robustrec.catalogue.settings import Amount, Settings, parse_amount, validate
+from robustrec.data.source import ReadOptions
+from robustrec.experiment.limits import Gate, Tolerance
+
+T = TypeVar("T")
+
+
+def _as_tuple(given: Any) -> tuple[Any, ...]:
+    return tuple(given) if isinstance(given, list | tuple) else (given,)
+
+
+def _lower_case(given: Any) -> Any:
+    return given.strip().lower() if isinstance(given, str) else given
+
+
+def _no_flag(given: Any) -> Any:
+    if isinstance(given, bool):
+        raise ValueError("a number is needed, not true or false")
+    return given
+
+
+def _parse_targets(given: Any) -> int | str | tuple[str, ...]:
+    if not isinstance(given, list | tuple):
+        try:
+            return parse_amount(given)
+        except ValueError as error:
+            raise ValueError(f'{error}. Ids go in a list: ["{given}"]') from None
+    if not given or not all(isinstance(name, str | int) and not isinstance(name, bool) for name in given):
+        raise ValueError('a list of targets needs at least one item id, as in ["1376"]')
+    return tuple(dict.fromkeys(map(str, given)))
+
+
+def _some(amount: Any) -> Any:
+    if not isinstance(amount, tuple) and not float(str(amount).removesuffix("%")):
+        raise ValueError("it must be more than zero")
+    return amount
+
+
+Grid = Annotated[tuple[T, ...], BeforeValidator(_as_tuple), Field(min_length=1)]
+Tables = Annotated[tuple[T, ...], BeforeValidator(_as_tuple)]
+Whole = Annotated[int, BeforeValidator(_no_flag)]
+Size = Annotated[Amount, AfterValidator(_some)]
+Goal = Annotated[Literal["push", "nuke"], BeforeValidator(_lower_case)]
+Targets = Annotated[int | str | tuple[str, ...], BeforeValidator(_parse_targets), AfterValidator(_some)]
+
+
+class Entry(Settings):
+    """Keys beyond those declared are settings of the `kind`, which checks them."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str | None = Field(default=None, min_length=1)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class AttackEntry(Entry):
+    kind: Grid[Any]
+    goal: Grid[Goal] = ("push",)
+    size: Grid[Size] = ("5%",)
+    max_size: Size | None = None  # sizes above it are left out
+    fillers: Grid[Amount] | None = None  # a count, or a share of the items
+    targets: Targets = 4
+
+
+class RecommenderEntry(Entry):
+    kind: Grid[Any] | None = None  # a command needs none
+    similarity: Grid[Annotated[str, BeforeValidator(_lower_case)]] | None = None
+    neighbours: Grid[Whole] | None = None
+    threshold: Grid[float] | None = None
+
+
+class DetectorEntry(Entry):
+    kind: Grid[Any]
+
+
+class DataEntry(ReadOptions):
+    path: str | None = None
+
+
+class Scenario(Settings):
+    summary: str = ""
+    seed: Whole = Field(default=0, ge=0)
+    split: Annotated[Literal["k-fold", "leave-one-out"], BeforeValidator(_lower_case)] = "k-fold"
+    folds: Whole = Field(default=5, ge=2, le=100)
+    trials: Whole | None = Field(default=None, ge=1, le=100)
+    top: Grid[Annotated[Whole, Field(ge=1, le=1000)]] = (3, 5, 10)
+    sample: Size = 10_000  # the most users that are scored
+    random_removal: bool = False
+    tolerance: Tolerance | None = None
+    data: DataEntry = Field(default_factory=DataEntry)
+    attack: Tables[AttackEntry] = ()
+    recommender: Tables[RecommenderEntry] = Field(min_length=1)
+    detector: Tables[DetectorEntry] = ()
+    gate: Tables[Gate] = ()
+
+    @model_validator(mode="after")
+    def _trials_fit_the_folds(self) -> Self:
+        if self.split == "k-fold" and self.trial_count > self.folds:
+            raise ValueError(f"trials is {self.trials}, but there are only {self.folds} folds. Raise folds")
+        return self
+
+    @property
+    def trial_count(self) -> int:
+        return self.trials or self.folds
+
+    @property
+    def tops(self) -> list[int]:
+        return sorted(set(self.top))
+
+
+def read_scenario(
+    source: str | Path | Mapping[str, Any], changes: Mapping[str, Any]
+) -> tuple[Scenario, str, Path]:
+    """From a built-in name, a file or its keys, with `changes` laid over: also its name and its folder."""
+    if isinstance(source, Mapping):
+        return validate(Scenario, {**source, **changes}, "The scenario"), "custom", Path()
+    path = locate("scenarios", str(source))
+    return validate(Scenario, {**read_toml(path), **changes}, str(source)), path.stem, path.parent

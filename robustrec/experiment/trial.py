@@ -1,0 +1,177 @@
+"""A trial: one attack, or none, through every stage on one fold. Its record depends on nothing else."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from threading import local
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from robustrec.catalogue.errors import InputError, PluginError
+from robustrec.data.arrays import Flags
+from robustrec.data.hashing import derive_seed
+from robustrec.data.ratings import Ratings
+from robustrec.experiment.campaigns import launch
+from robustrec.experiment.fold import Fold
+from robustrec.experiment.grid import Guard
+from robustrec.experiment.parts import without_folders
+from robustrec.experiment.plan import AUDIT, CLEAN, Plan, Trial
+from robustrec.experiment.records import Record, StageRecord
+from robustrec.experiment.results import Audit, Failure, Stage, Suspect
+from robustrec.metrics.detection import Detection
+
+_CACHED_RATINGS = 10_000_000  # over all the folds that a worker keeps
+_worker = local()
+
+
+def keeps_all_folds(plan: Plan) -> bool:
+    return len(plan.ratings) * plan.scenario.trial_count <= _CACHED_RATINGS
+
+
+def run_trial(plan: Plan, trial: Trial, threads: int = 1) -> tuple[Trial, Record]:
+    run = _Run(plan, trial, threads)
+    # Threaded linear algebra sums in another order, and --jobs must change no figure.
+    with threadpool_limits(1):
+        if trial.cell == AUDIT:
+            run.audit()
+        elif trial.cell == CLEAN:
+            run.clean()
+        else:
+            run.attack()
+    return trial, run.record
+
+
+def forget_folds() -> None:
+    vars(_worker).clear()
+
+
+@dataclass
+class _Run:
+    plan: Plan
+    trial: Trial
+    threads: int
+    record: Record = field(default_factory=Record)
+
+    @property
+    def seed(self) -> int:
+        return derive_seed(self.plan.scenario.seed, self.trial.number)
+
+    @property
+    def fold(self) -> Fold:
+        """Kept between trials, with its clean models, since every attack starts from them."""
+        folds, key = vars(_worker), f"{self.plan.token} {self.trial.number}"
+        if key not in folds:
+            if not keeps_all_folds(self.plan) or not all(kept.startswith(self.plan.token) for kept in folds):
+                forget_folds()
+            folds[key] = Fold.split(self.plan, self.trial.number, self.threads)
+        return folds[key]
+
+    def audit(self) -> None:
+        ratings = self.plan.ratings
+        for guard in self.plan.guards:
+            with self._noting_failure("clean-sanitised", guard.columns):
+                found = guard.screen.run(ratings, self.plan.scenario.seed, threads=self.threads)
+                items = tuple(
+                    Suspect(
+                        item=ratings.item_ids.names[s.item],
+                        title=ratings.title(s.item),
+                        goal=s.goal,
+                        accounts=s.accounts,
+                    )
+                    for s in found.items[:10]
+                )
+                self.record.audits.append(
+                    Audit(detector=guard.part.name, flagged=int(found.flagged.sum()), items=items)
+                )
+
+    def clean(self) -> None:
+        self._stage("clean", self.fold.train)
+        for guard in self.plan.guards:
+            self._sanitise("clean-sanitised", self.fold.train, guard)
+
+    def attack(self) -> None:
+        cell, train, fakes = self.plan.cells[self.trial.cell], self.fold.train, None
+        with self._noting_failure("attacked"):
+            fakes = launch(cell, train, self.plan.targets[cell.aim, self.trial.number], self.seed)
+        if fakes is None:
+            return
+        self.record.segment.extend(fakes.segment.tolist())
+        poisoned = train.joined(fakes.ratings)
+        self._stage("attacked", poisoned)
+        for guard in self.plan.guards:
+            flagged = self._sanitise("sanitised", poisoned, guard)
+            if flagged is not None and self.plan.scenario.random_removal:
+                accounts = np.flatnonzero(poisoned.user_counts)
+                lots = poisoned.user_ids.lots(derive_seed(self.seed, cell.identity), "random removal")
+                drawn = np.zeros(poisoned.n_users, bool)
+                drawn[accounts[np.argsort(lots[accounts])[: flagged.sum()]]] = True
+                self._stage("random-removal", poisoned, drawn, guard)
+
+    def _sanitise(self, stage: Stage, ratings: Ratings, guard: Guard) -> Flags | None:
+        found = None
+        with self._noting_failure(stage, guard.columns):
+            found = guard.screen.run(ratings, self.seed, threads=self.threads)
+        if found is None:
+            return None
+        present, fake = ratings.user_counts > 0, self._fake(ratings)
+        detection = Detection.measure(found.scores[present], found.flagged[present], fake[present])
+        self._stage(stage, ratings, found.flagged, guard, detection)
+        return found.flagged
+
+    def _stage(
+        self,
+        stage: Stage,
+        ratings: Ratings,
+        removed: Flags | None = None,
+        guard: Guard | None = None,
+        detection: Detection | None = None,
+    ) -> None:
+        same_as: Stage | None = None
+        if removed is None:
+            removed = np.zeros(ratings.n_users, bool)
+        elif np.array_equal(removed, self._fake(ratings)):
+            same_as = "clean"
+        elif not removed.any():
+            same_as = "attacked"
+        else:
+            ratings = ratings.without(removed)
+
+        scored, columns = {}, guard.columns if guard else {}
+        for team in [] if same_as else self.plan.teams:
+            with self._noting_failure(
+                stage, *(columns | self.plan.contenders[place].columns for place in team)
+            ):
+                model = self.fold.model(team, ratings)
+                scored |= self.fold.score(team, model, self.plan.probes(self.trial))
+                self.record.notes.extend(getattr(model, "notes", ()))
+        remaining = ~removed[self.plan.scored]
+        self.record.stages.append(
+            StageRecord(
+                stage=stage,
+                remaining=remaining,
+                same_as=same_as,
+                scored=scored,
+                detection=detection,
+                **columns,
+            )
+        )
+
+    def _fake(self, ratings: Ratings) -> Flags:
+        return np.arange(ratings.n_users) >= self.plan.ratings.n_users
+
+    @contextmanager
+    def _noting_failure(self, stage: Stage, *rows: dict[str, Any]) -> Iterator[None]:
+        """What goes wrong inside fails these rows, and leaves the others to run."""
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            explained = isinstance(error, InputError | PluginError)
+            message = without_folders(str(error) if explained else f"{type(error).__name__}: {error}")
+            attack = self.plan.cells[self.trial.cell].columns if self.trial.cell >= 0 else {}
+            number = None if self.trial.cell == AUDIT else self.trial.number + 1
+            for columns in rows or ({},):
+                self.record.failures.append(
+                    Failure(**attack, **columns, stage=stage, trial=number, message=message)
+                )

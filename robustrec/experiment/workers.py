@@ -1,0 +1,75 @@
+"""Runs trials in this process, in processes of this machine, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import joblib
+import psutil
+
+from robustrec.catalogue.errors import InputError, RunError
+from robustrec.experiment.plan import Plan
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# What a worker needs at its peak; see docs/scale.md.
+_BYTES_AT_REST, _BYTES_A_RATING = 500_000_000, 130
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: int | None = None  # None: every core that memory allows
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError(
+                f"jobs cannot be {self.jobs}. Give 1 or more, or leave it out to use every core."
+            )
+
+    @property
+    def cores(self) -> int:
+        return self.jobs or joblib.cpu_count()
+
+    def processes(self, plan: Plan) -> int:
+        """How many fit in memory."""
+        need, free = _BYTES_AT_REST + _BYTES_A_RATING * len(plan.ratings), psutil.virtual_memory().available
+        if need > free and not self.scheduler:
+            raise InputError(
+                f"This data needs about {need / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB are free. "
+                "Use a larger machine, --scheduler, or the ratings of fewer users."
+            )
+        return min(self.cores, max(free // need, 1))
+
+    def run(self, work: Callable[[Plan, T, int], R], plan: Plan, tasks: Sequence[T]) -> Iterator[R]:
+        """`work(plan, task, threads)` for each task, as they finish."""
+        if not tasks:
+            return
+        with ExitStack() as stack:
+            if self.scheduler:
+                shared, processes, threads = _join_cluster(self.scheduler, plan, stack), -1, 1
+            else:
+                shared, processes = plan, min(self.processes(plan), len(tasks))
+                threads = self.cores // processes
+            parallel = joblib.Parallel(processes, return_as="generator_unordered", batch_size=1)
+            try:
+                yield from parallel(joblib.delayed(work)(shared, task, threads) for task in tasks)
+            except BrokenExecutor:
+                raise RunError("A worker died, most often for lack of memory; if so, lower --jobs.") from None
+
+
+def _join_cluster(address: str, plan: Plan, stack: ExitStack) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask. Install it with: pip install ".[cluster]"') from None
+    try:
+        client = stack.enter_context(Client(address, timeout=10))
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}. Check the address.") from None
+    stack.enter_context(joblib.parallel_config(backend="dask", wait_for_workers_timeout=60))
+    # As a task and not as scattered data, so that the cluster can make it again if its holder dies.
+    return client.submit(lambda: plan, pure=False)

@@ -1,0 +1,36 @@
+"""Every metric's name and direction. Light to import: gates and reports need nothing else of this layer."""
+
+DETERIORATION = "deterioration:"
+
+RANKED = ("precision", "rating", "ndcg")
+LISTED = ("list-recall", "list-precision", "hr", "arhr", "catalogue-coverage")
+PREDICTED = ("coverage", "users-served", "mae", "rmse", "like-precision", "like-recall", "like-error", "auc")
+EXPOSURES = (
+    "exposure",
+    "worst-exposure",
+    "any-exposure",
+    "served-exposure",
+    "worst-served-exposure",
+    "segment-exposure",
+)
+LOSSES = ("exposure-lost", "worst-exposure-lost")
+SHIFTS = ("prediction-shift", "worst-prediction-shift")
+DETECTION = (
+    "detection-precision",
+    "detection-recall",
+    "detection-f1",
+    "false-positive-rate",
+    "average-precision",
+)
+
+AT_N = (*RANKED, *LISTED, *EXPOSURES, *LOSSES)
+WITHOUT_N = (*PREDICTED, *SHIFTS, *DETECTION)
+
+
+def higher_is_better(metric: str, goal: str | None = None) -> bool:
+    """For the defender. Whether more exposure is good depends on the attacker's goal."""
+    family = metric.partition("@")[0]
+    if family in (*EXPOSURES, *SHIFTS):
+        return goal == "nuke"
+    lower = (*LOSSES, "mae", "rmse", "like-error", "false-positive-rate")
+    return not (family.startswith(DETERIORATION) or family in lower)

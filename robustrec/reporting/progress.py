@@ -1,0 +1,76 @@
+"""Progress on standard error: live on a terminal, a line now and then in a log."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn
+
+if TYPE_CHECKING:
+    from robustrec.data.source import DataSummary
+    from robustrec.experiment.plan import Plan
+
+_SECONDS_BETWEEN_LINES = 30
+
+
+class Display:
+    def __init__(self, shown: bool) -> None:
+        self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False, emoji=False)
+
+    def announce(self, plan: "Plan", data: "DataSummary") -> None:
+        trials = plan.scenario.trial_count
+        self._console.print(
+            f"{data.ratings:,} ratings by {data.users:,} users of {data.items:,} items.\n"
+            f"Attacks: {len(plan.cells)}, recommenders: {len(plan.contenders)}, "
+            f"detectors: {len(plan.guards)}, trials: {trials}.\n"
+            f"Each recommender is fitted at most {plan.stages * trials:,} times."
+        )
+
+    @contextmanager
+    def waiting(self, doing: str) -> Iterator[None]:
+        with Progress(SpinnerColumn(), TextColumn(doing), **self._live) as spinner:
+            spinner.add_task(doing, total=None)
+            yield
+
+    @contextmanager
+    def steps(self, doing: str) -> Iterator[Callable[[int, int], None]]:
+        columns = (
+            SpinnerColumn(),
+            TextColumn(doing),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TextColumn("{task.description}"),
+        )
+        with Progress(*columns, **self._live) as bar:
+            task = bar.add_task("starting; the first run after an install also compiles", total=None)
+            marks: list[tuple[float, int]] = []
+            logged = time.monotonic()
+
+            def update(done: int, total: int) -> None:
+                nonlocal logged
+                now = time.monotonic()
+                if not marks and done:
+                    self._console.print(f"Going on from an earlier run: {done} of {total} steps are done.")
+                marks.append((now, done))
+                left = _time_left(marks, total)
+                bar.update(task, completed=done, total=total, description=left)
+                if not self._console.is_terminal and now - logged > _SECONDS_BETWEEN_LINES:
+                    logged = now
+                    self._console.print(f"{doing}: {done} of {total}, {left}")
+
+            yield update
+
+    @property
+    def _live(self) -> dict:
+        return {"console": self._console, "transient": True, "disable": not self._console.is_terminal}
+
+
+def _time_left(marks: list[tuple[float, int]], total: int) -> str | None:
+    if len(marks) < 2:
+        return None
+    # The first steps include starting up and compiling, so the pace is that of the later ones.
+    (then, before), (now, done) = marks[len(marks) // 4], marks[-1]
+    seconds = (now - then) / max(done - before, 1) * (total - done)
+    return f"about {seconds / 60:.0f} min left" if seconds > 150 else f"about {seconds:.0f} s left"
