@@ -15,6 +15,15 @@ RECOMMENDERS = {
     "confstrict": Listing(f"{_RANKERS}:ConfStrict", "User-kNN, ranked by rating band, then by confidence."),
     "weighted": Listing(f"{_RANKERS}:Weighted", "User-kNN, ranked by a blend of prediction and confidence."),
     "pruned": Listing(f"{_RANKERS}:Pruned", "User-kNN that leaves out predictions of low confidence."),
+    "imputation-ds": Listing(
+        "robustrec.recommenders.imputation.recommender:ImputationDS",
+        "Imputes missing ratings, then fuses similar users by Dempster's rule.",
+    ),
+    "item-knn": Listing("robustrec.recommenders.item_knn:ItemKNN", "Item-kNN, ranked by predicted rating."),
+    "mf": Listing("robustrec.recommenders.mf:MatrixFactorisation", "Biased matrix factorisation by ALS."),
+    "ease": Listing("robustrec.recommenders.ease:Ease", "A linear item-item model of what users liked."),
+    "bias": Listing("robustrec.recommenders.baselines:Bias", "Baseline: user and item biases."),
+    "popularity": Listing("robustrec.recommenders.baselines:Popularity", "Baseline: the most rated items."),
 }
 
 ATTACK_ENGINES = {

@@ -1,0 +1,53 @@
+"""What any recommender has to beat: the most rated items, and user and item biases."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from robustrec.data.arrays import Floats, Indices, ratio
+from robustrec.data.ratings import Ratings
+from robustrec.recommenders.base import Context, Model, Recommender
+from robustrec.recommenders.scoring import Scored, ScoringModel
+
+
+class Popularity(Recommender):
+    """Offers everyone the items with the most ratings, whatever those ratings say."""
+
+    def fit(self, ratings: Ratings, context: Context) -> Model:
+        counts = ratings.item_counts.astype(np.float64)
+        return ScoringModel(lambda users: Scored([np.tile(counts, (len(users), 1))]), ratings, context)
+
+
+class Biases(NamedTuple):
+    users: Floats  # with the global mean in them
+    items: Floats
+    residuals: Floats  # what is left of each rating
+
+    def expected(self, users: Indices) -> Floats:
+        return self.users[users, None] + self.items
+
+
+class Biased(Recommender):
+    """A recommender that explains what user and item biases leave."""
+
+    damping: float = Field(default=5.0, ge=0)  # ratings that pull each bias to zero
+
+    def biases(self, ratings: Ratings) -> Biases:
+        left = ratings.values - np.float64(ratings.mean)
+        items = ratio(
+            np.bincount(ratings.items, left, ratings.n_items), ratings.item_counts + self.damping, 0
+        )
+        left -= items[ratings.items]
+        users = ratio(
+            np.bincount(ratings.users, left, ratings.n_users), ratings.user_counts + self.damping, 0
+        )
+        return Biases(users + ratings.mean, items, left - users[ratings.users])
+
+
+class Bias(Biased):
+    """Predicts the global mean plus the item's bias and the user's."""
+
+    def fit(self, ratings: Ratings, context: Context) -> Model:
+        biases = self.biases(ratings)
+        return ScoringModel(lambda users: Scored.by_prediction(biases.expected(users)), ratings, context)

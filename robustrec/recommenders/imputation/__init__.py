@@ -1,0 +1,1 @@
+"""Kernel imputation and Dempster-Shafer fusion; docs/imputation-ds.md numbers the stages."""

@@ -1,0 +1,159 @@
+"""The settings of `imputation-ds`, and the model that runs its stages."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from robustrec.catalogue.errors import InputError
+from robustrec.data.arrays import Floats, Indices
+from robustrec.data.ratings import Ratings
+from robustrec.recommenders.base import Answer, Context, Query, Recommender
+from robustrec.recommenders.imputation.beliefs import Reading, common_templates
+from robustrec.recommenders.imputation.classes import CLASSES, STATES, Classes
+from robustrec.recommenders.imputation.filling import Donors, Filled, bandwidths, unusual_cells
+from robustrec.recommenders.imputation.fusion import fuse
+from robustrec.recommenders.imputation.likeness import MOST_SHARED, Crowd, Ruler
+from robustrec.recommenders.imputation.ranking import ORDERS, Order, score_users
+from robustrec.recommenders.kernels import new_sums
+from robustrec.recommenders.scoring import Scored, Scorer, fill_answers
+
+_BATCH = 8192  # users whose experts' rows are held at once
+
+
+class ImputationDS(Recommender):
+    """Fills the matrix by kernel imputation, then fuses each user's experts by Dempster's rule."""
+
+    order: Order = "class"
+    h: float = Field(default=1.0, ge=0.01, le=100)  # the width of the density's window
+    beta: float = Field(default=0.5, ge=0, le=10)  # how strongly bandwidths follow density
+    rho: float = Field(default=1.0, gt=0, le=10)  # the radius of the local count, in bandwidths
+    shrinkage: float = Field(default=10.0, gt=0)  # co-ratings that pull a distance to a stranger's
+    experts: int = Field(default=40, ge=1)
+    tau_observed: float = Field(default=1.0, ge=0.01, le=100)
+    tau_imputed: float = Field(default=2.0, ge=0.01, le=100)
+    kappa: float = Field(default=10.0, gt=0)  # ratings that pull a template to the global one
+    alpha: float = Field(default=5.0, gt=0)  # ratings that pull a prior to the global shares
+    panel: int = Field(default=8000, ge=2)  # the most accounts to which distances are measured
+
+    @property
+    def model_key(self) -> Hashable:
+        return self.model_copy(update={"order": "class"})
+
+    def check_size(self, ratings: Ratings) -> None:
+        if np.count_nonzero(ratings.user_counts > MOST_SHARED) > 1:
+            raise InputError(
+                f"imputation-ds cannot compare two accounts with over {MOST_SHARED:,} ratings each. "
+                "Remove them from the data, or choose another recommender."
+            )
+
+    def fit(self, ratings: Ratings, context: Context) -> "ImputationModel":
+        self.check_size(ratings)
+        return ImputationModel(self, ratings, context)
+
+
+class ImputationModel:
+    def __init__(self, settings: ImputationDS, ratings: Ratings, context: Context) -> None:
+        self._settings, self._ratings, self._context = settings, ratings, context
+        self.notes: tuple[str, ...] = ()
+        if not len(ratings):
+            return
+        self._classes = classes = Classes.of(ratings)
+        labels: Any = classes.labels
+        lots = ratings.user_ids.lots(context.seed, "expert ties")
+        self._ruler = Ruler(ratings.rows(labels), lots, 2 * classes.variance or 1.0, settings.shrinkage)
+
+        active = np.flatnonzero(ratings.user_counts)
+        self._everyone = self._panel = panel = Crowd.of(ratings, labels, active)
+        if len(active) > settings.panel:
+            drawn = np.argsort(ratings.user_ids.lots(context.seed, "panel")[active])[: settings.panel]
+            self._panel = panel = Crowd.of(ratings, labels, active[np.sort(drawn)])
+            self.notes = (
+                f"imputation-ds measured distances to a random panel of {settings.panel:,} accounts. The others, "
+                "fakes included, can be anyone's experts and their ratings count, but as a stranger's when a "
+                "missing rating is imputed. Raise `panel` to narrow this approximation.",
+            )
+        whole = panel is self._everyone
+        distances, experts = self._ruler.compare(
+            panel.members, panel, distances=True, experts=settings.experts * whole, threads=context.threads
+        )
+        # With everyone on the panel, this one pass has all that any query will need.
+        self._known = (distances, experts) if whole else None
+        gammas = bandwidths(distances, panel, settings.h, settings.beta)
+        self._donors = Donors.of(panel, classes, gammas, settings.rho)
+        stranger = np.ones((1, len(panel.members)), np.float32)
+        self._usual = self._donors.impute(stranger, np.arange(ratings.n_items)).ravel()
+        self._observed = ratings.rows(self._usual[ratings.items] * STATES + labels)
+
+    def answer(self, query: Query, rankers: Sequence[Recommender]) -> list[Answer]:
+        orders = [ORDERS.index(cast(ImputationDS, ranker).order) for ranker in rankers]
+        answers = [Answer.blank(query) for _ in rankers]
+        served = np.flatnonzero(self._ratings.user_counts[query.users])
+        for start in range(0, len(served), _BATCH):
+            rows = served[start : start + _BATCH]
+            score = self._scorer(np.sort(query.users[rows]), orders)
+            fill_answers(answers, query, rows, score, self._ratings, self._context)
+        return answers
+
+    def explain(self, user: str) -> pd.DataFrame:
+        """For each item that has ratings: the user's `class`, `prediction`, `confidence` and `support`."""
+        ratings = self._ratings
+        users = ratings.user_ids.find([user]).astype(np.int32)
+        if users[0] < 0 or not ratings.user_counts[users[0]]:
+            raise InputError(f"The user {user!r} has no ratings in the data that the model was fitted on.")
+        experts = self._experts(users)
+        prior, odds, support = (
+            np.empty(CLASSES),
+            new_sums(ratings.n_items),
+            np.empty(ratings.n_items, np.int32),
+        )
+        fuse(self._reading(experts), users[0], experts[0], prior, odds, support)
+        masses = prior * np.insert(odds, 0, 1, axis=1)
+        masses /= masses.sum(axis=1, keepdims=True)
+        columns = {
+            "class": masses.argmax(axis=1) + 1,
+            "prediction": masses @ self._classes.values,
+            "confidence": masses.max(axis=1),
+            "support": support / max(experts.size, 1),
+        }
+        return pd.DataFrame(columns, pd.Index(ratings.item_ids.names, name="item"))[ratings.item_counts > 0]
+
+    def _scorer(self, users: Indices, orders: list[int]) -> Scorer:
+        experts = self._experts(users)
+        reading, scale = self._reading(experts), self._ratings.scale
+        low, span = float(scale.low), float(scale.span or 1)
+
+        def score(block: Indices) -> Scored:
+            theirs = experts[np.searchsorted(users, block)]
+            scores = score_users(
+                reading, block, theirs, new_sums(self._ratings.n_items), self._classes.values, low, span
+            )
+            return Scored([scores[order] for order in orders], scores[ORDERS.index("rating")])
+
+        return score
+
+    def _reading(self, experts: Indices) -> Reading:
+        settings, ratings, classes = self._settings, self._ratings, self._classes
+        needed = np.unique(experts)
+        rows = np.zeros(ratings.n_users, np.int64)
+        rows[needed] = np.arange(len(needed))
+        imputed = unusual_cells(
+            needed, self._distances, self._donors, self._usual, ratings, self._context.threads
+        )
+        filled = Filled(self._observed, imputed, rows, self._usual)
+        outputs = classes.outputs(settings.tau_observed, settings.tau_imputed)
+        common = common_templates(filled, needed, classes.by_item)
+        return Reading(filled, outputs, common, classes.shares, settings.kappa, settings.alpha)
+
+    def _experts(self, users: Indices) -> Indices:
+        if self._known:
+            return self._known[1][np.searchsorted(self._panel.members, users)]
+        count, threads = self._settings.experts, self._context.threads
+        return self._ruler.compare(users, self._everyone, distances=False, experts=count, threads=threads)[1]
+
+    def _distances(self, users: Indices) -> Floats:
+        if self._known:
+            return self._known[0][np.searchsorted(self._panel.members, users)]
+        return self._ruler.compare(users, self._panel, distances=True, experts=0)[0]

@@ -1,0 +1,105 @@
+"""Item-based kNN (Sarwar et al. 2001) on what biases leave, with shrunk similarities (Koren 2008)."""
+
+import numpy as np
+from pydantic import Field
+from scipy import sparse
+
+from robustrec.data.arrays import Floats, Indices, Keys, Sparse, starts_of
+from robustrec.data.ratings import Ratings
+from robustrec.recommenders.base import Context, Model
+from robustrec.recommenders.baselines import Biased
+from robustrec.recommenders.kernels import (
+    NOTHING,
+    add_row,
+    best_of,
+    in_blocks,
+    kernel,
+    new_sums,
+    touched_columns,
+)
+from robustrec.recommenders.scoring import Scored, ScoringModel
+
+
+class ItemKNN(Biased):
+    """Predicts an item from the user's ratings of the items that are most like it."""
+
+    neighbours: int = Field(default=50, ge=1)  # kept for each item
+    shrinkage: float = Field(default=100.0, ge=0)  # co-ratings at which a similarity is halved
+    caution: float = Field(default=0.1, ge=0)  # similarity that votes for the biases alone
+
+    def fit(self, ratings: Ratings, context: Context) -> Model:
+        biases = self.biases(ratings)
+        by_user = ratings.rows(biases.residuals.astype(np.float32))
+        votes = self._votes(ratings, by_user, context)
+
+        def score(users: Indices) -> Scored:
+            predictions = biases.expected(users)
+            _add_votes(predictions, users, by_user, votes, self.caution, new_sums(ratings.n_items))
+            return Scored.by_prediction(predictions)
+
+        return ScoringModel(score, ratings, context)
+
+    def _votes(self, ratings: Ratings, by_user: Sparse, context: Context) -> Sparse:
+        """A row an item: the items that have it as a neighbour, with the similarity."""
+        size, by_item = ratings.n_items, ratings.columns(by_user.values)
+        lengths = np.sqrt(np.bincount(ratings.items, by_user.values**2, size))
+        lots, keys = ratings.item_ids.lots(context.seed, "neighbour ties"), ratings.item_ids.keys
+        nearest = np.zeros((size, min(self.neighbours, size)), np.int32)
+        weights = np.zeros(nearest.shape, np.float32)
+
+        def work(start: int, stop: int) -> None:
+            sums = new_sums(size)
+            _nearest(
+                start, stop, by_item, by_user, lengths, self.shrinkage, lots, keys, sums, nearest, weights
+            )
+
+        in_blocks(work, size, context.threads)
+        found = weights > 0
+        votes = sparse.csr_array((weights[found], nearest[found], starts_of(found.sum(axis=1))), (size, size))
+        flipped = votes.tocsc()
+        return Sparse(flipped.indptr.astype(np.int64), flipped.indices.astype(np.int32), flipped.data)
+
+
+@kernel
+def _nearest(
+    start: int,
+    stop: int,
+    by_item: Sparse,
+    by_user: Sparse,
+    lengths: Floats,
+    shrinkage: float,
+    lots: Keys,
+    keys: Keys,
+    sums: Floats,
+    nearest: Indices,
+    weights: Floats,
+) -> None:
+    size = len(lengths)
+    seen, met, alike = np.zeros(size, np.int32), np.empty(size, np.int32), np.empty(size)
+    for item in range(start, stop):
+        first, last = by_item.starts[item], by_item.starts[item + 1]
+        for at in range(first, last):
+            linear = (0.0, np.float64(by_item.values[at]), 0.0, 0.0)
+            add_row(sums, by_user, by_item.columns[at], (1.0, 0.0, 0.0, 0.0), linear, NOTHING)
+        count = touched_columns(by_user, by_item.columns[first:last], seen, met)
+        for at, other in enumerate(met[:count]):
+            shared, product = sums[other, 0], sums[other, 1]
+            sums[other, 0] = sums[other, 1] = 0
+            similarity = product * shared / (lengths[item] * lengths[other] * (shared + shrinkage))
+            alike[at] = similarity if similarity > 0 and other != item else np.nan
+        for rank in range(best_of(alike[:count], met, lots[item], keys, nearest[item])):
+            weights[item, rank], nearest[item, rank] = alike[nearest[item, rank]], met[nearest[item, rank]]
+
+
+@kernel
+def _add_votes(
+    predictions: Floats, users: Indices, by_user: Sparse, votes: Sparse, caution: float, sums: Floats
+) -> None:
+    for place, user in enumerate(users):
+        for at in range(by_user.starts[user], by_user.starts[user + 1]):
+            linear = (1.0, np.float64(by_user.values[at]), 0.0, 0.0)
+            add_row(sums, votes, by_user.columns[at], NOTHING, linear, NOTHING)
+        for item in range(len(sums)):
+            weight, total = sums[item, 0], sums[item, 1]
+            predictions[place, item] += total / (weight + caution) if weight else 0.0
+            sums[item, 0] = sums[item, 1] = 0
