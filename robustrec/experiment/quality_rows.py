@@ -30,7 +30,8 @@ class Quality(NamedTuple):
         best = pool(
             shortlists, users, scenario.tops[-1], scenario.seed, repeats=scenario.split == "leave-one-out"
         )
-        by_user, catalogue = {}, {}
+        by_user: dict[str, Floats] = {}
+        catalogue = {}
         for n in scenario.tops:
             by_user |= ranked_quality(best, n, users.scale)
             shown = [np.count_nonzero(np.bincount(fold.lists[:, :n].ravel() + 1)[1:]) for fold in folds]

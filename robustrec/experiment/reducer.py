@@ -39,7 +39,7 @@ class Reducer:
         plan, records = self.plan, self.clean_records
         rows, curves = [], []
         for place, contender in enumerate(plan.contenders):
-            columns = contender.columns | {"stage": "clean"}
+            columns: dict[str, Any] = {**contender.columns, "stage": "clean"}
             rows += rows_of(columns, quality_figures(self.clean_quality[place], plan.scenario.tops))
             stage = self.clean[place]
             rates = [each.roc for each in (stage.scored if stage else []) if not np.isnan(each.roc[0])]

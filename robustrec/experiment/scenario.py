@@ -59,6 +59,7 @@ class Entry(Settings):
     model_config = ConfigDict(extra="allow")
 
     name: str | None = Field(default=None, min_length=1)
+    kind: Grid[Any] | None = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -75,7 +76,6 @@ class AttackEntry(Entry):
 
 
 class RecommenderEntry(Entry):
-    kind: Grid[Any] | None = None  # a command needs none
     similarity: Grid[Annotated[str, BeforeValidator(_lower_case)]] | None = None
     neighbours: Grid[Whole] | None = None
     threshold: Grid[float] | None = None

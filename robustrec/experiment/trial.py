@@ -18,7 +18,7 @@ from robustrec.experiment.fold import Fold
 from robustrec.experiment.grid import Guard
 from robustrec.experiment.parts import without_folders
 from robustrec.experiment.plan import AUDIT, CLEAN, Plan, Trial
-from robustrec.experiment.records import Record, StageRecord
+from robustrec.experiment.records import Record, Scored, StageRecord
 from robustrec.experiment.results import Audit, Failure, Stage, Suspect
 from robustrec.metrics.detection import Detection
 
@@ -138,7 +138,8 @@ class _Run:
         else:
             ratings = ratings.without(removed)
 
-        scored, columns = {}, guard.columns if guard else {}
+        scored: dict[int, Scored] = {}
+        columns = guard.columns if guard else {}
         for team in [] if same_as else self.plan.teams:
             with self._noting_failure(
                 stage, *(columns | self.plan.contenders[place].columns for place in team)

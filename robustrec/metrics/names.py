@@ -23,8 +23,10 @@ DETECTION = (
     "average-precision",
 )
 
+BUDGET = ("accounts-needed",)
+
 AT_N = (*RANKED, *LISTED, *EXPOSURES, *LOSSES)
-WITHOUT_N = (*PREDICTED, *SHIFTS, *DETECTION)
+WITHOUT_N = (*PREDICTED, *SHIFTS, *DETECTION, *BUDGET)
 
 
 def higher_is_better(metric: str, goal: str | None = None) -> bool:

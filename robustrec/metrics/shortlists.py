@@ -36,9 +36,8 @@ def pool(folds: Sequence[Shortlist], held: Ratings, n: int, seed: int, *, repeat
 
 def _best(held: Ratings, starts: Indices, entries: Shortlist, n: int, seed: int) -> Shortlist:
     # Place -1 picks the blank that is appended here.
-    items, scores, values = (
-        np.append(part, part.dtype.type(blank)) for part, blank in zip(entries, (-1, np.nan, 0), strict=True)
-    )
+    items, scores = np.append(entries.items, np.int32(-1)), np.append(entries.scores, np.nan)
+    values = np.append(entries.values, np.float32(0))
     places = best_of_each(starts, scores, items, tie_lots(held, seed), held.item_ids.keys, n)
     return Shortlist(items[places], scores[places], values[places])
 

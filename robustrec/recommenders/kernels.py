@@ -25,6 +25,11 @@ def kernel(function: F) -> F:
 
 combine = kernel(hashing.combine)
 
+# An unsigned position spares Numba's check for a negative one. `signed` gives a kernel one integer type,
+# so that it compiles once.
+unsigned = cast(Callable[[Any], int], np.uint64)
+signed = cast(Callable[[Any], int], np.int64)
+
 
 def in_blocks(work: Callable[[int, int], object], count: int, threads: int) -> None:
     """Call `work(start, stop)` over `range(count)`. Blocks are small enough to balance and to interrupt."""
@@ -72,8 +77,7 @@ def _add_quadratic(_: Any, sums: Any, row: Any, x: Any, constant: Any, linear: A
 def add_row(sums: Floats, matrix: Sparse, row: int, constant: Lanes, linear: Lanes, square: Lanes) -> None:
     """For each (column, x) in the row: `sums[column] += constant + x * linear + x * x * square`."""
     columns, values = matrix.columns, matrix.values
-    # Unsigned positions spare Numba's check for negative ones.
-    for at in range(np.uint64(matrix.starts[row]), np.uint64(matrix.starts[row + 1])):
+    for at in range(unsigned(matrix.starts[row]), unsigned(matrix.starts[row + 1])):
         _add_quadratic(sums, columns[at], values[at], constant, linear, square)
 
 

@@ -15,6 +15,7 @@ from robustrec.recommenders.base import Answer, Context, Query, Recommender, tie
 from robustrec.recommenders.kernels import in_blocks
 from robustrec.recommenders.knn.neighbours import Memory, Search
 from robustrec.recommenders.knn.similarity import Candidates, Measure, Similarity
+from robustrec.recommenders.knn.sweep import remember_everyone
 from robustrec.recommenders.knn.voting import EXTREME_ITEM, EXTREME_USER, Ballot, Poll, Rules, answer_users
 
 
@@ -53,7 +54,7 @@ class UserKnn(Recommender):
         lots = ratings.user_ids.lots(context.seed, "neighbour ties")
         nobody = _index_from(ratings.n_users, ratings, measure)
         search = Search(measure, wanted, lots, memory, np.zeros(ratings.n_users, bool), nobody)
-        return KnnModel(self, context, ratings.n_users, ratings, deviations, search)
+        return KnnModel(self, context, measure, ratings, deviations, search)
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class KnnModel:
 
     settings: UserKnn
     context: Context
-    fitted_users: int
+    fitted: Measure
     ratings: Ratings
     deviations: Floats
     search: Search
@@ -74,7 +75,7 @@ class KnnModel:
             measure=measure,
             lots=ratings.user_ids.lots(self.context.seed, "neighbour ties"),
             removed=ratings.user_counts == 0,
-            added=_index_from(self.fitted_users, ratings, measure),
+            added=_index_from(len(self.fitted.profiles.starts) - 1, ratings, measure),
         )
         return replace(self, ratings=ratings, deviations=deviations, search=search)
 
@@ -82,12 +83,20 @@ class KnnModel:
         ratings, poll = self.ratings, self._poll()
         slopes, bonuses = zip(*(ranker.rule(ratings.scale) for ranker in rankers), strict=True)
         rules = Rules(np.array(slopes, np.float64), np.array(bonuses, np.float64))
-        answers = Answer(*(np.stack([part] * len(rankers)) for part in Answer.blank(query)))
+        answers = Answer._make(np.stack([part] * len(rankers)) for part in Answer.blank(query))
 
         def answer_block(start: int, stop: int) -> None:
             room = Candidates.room_for(ratings.n_users), Ballot.room_for(ratings.n_items)
             answer_users(start, stop, query, self.search, poll, rules, *room, answers)
 
+        memory = self.search.memory
+        # Threads share out single users instead; a sample of users is cheaper that way too.
+        if (
+            self.context.threads == 1
+            and 0 < 0.75 * len(memory.counts) <= len(query.users)
+            and memory.counts.max() < 0
+        ):
+            remember_everyone(self.fitted, self.search.lots, memory)
         in_blocks(answer_block, len(query.users), self.context.threads)
         return [Answer(*parts) for parts in zip(*answers, strict=True)]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from robustrec.data.arrays import Flags, Floats, Indices, Keys, Sparse
-from robustrec.recommenders.kernels import combine, kernel
+from robustrec.recommenders.kernels import combine, kernel, signed, unsigned
 from robustrec.recommenders.knn.similarity import Candidates, Measure, append_similar
 
 _SPARE = 24  # runners-up, who step in when a neighbour is removed
@@ -42,15 +42,15 @@ class Search(NamedTuple):
 def find_neighbours(user: int, search: Search, candidates: Candidates) -> int:
     """Leave the user's neighbours at the head of `candidates`, and return how many they are."""
     memory, users, strengths = search.memory, candidates.users, candidates.strengths
-    depth, empty = memory.users.shape[1], np.int64(0)
+    depth, empty = memory.users.shape[1], signed(0)
     count, settled = empty, False
     if user < len(memory.counts):
         if memory.counts[user] < 0:
             count = append_similar(user, search.measure, memory.raters, candidates, empty)
-            memory.counts[user] = _keep_strongest(user, search.lots, users, strengths, count, depth)
+            memory.counts[user] = keep_strongest(user, search.lots, users, strengths, count, depth)
             for at in range(memory.counts[user]):
                 memory.users[user, at], memory.strengths[user, at] = users[at], strengths[at]
-        known = np.int64(memory.counts[user])
+        known = signed(memory.counts[user])
         count = _copy_remaining(memory.users[user], memory.strengths[user], known, search.removed, candidates)
         settled = count >= search.wanted or known < depth
     if not settled:
@@ -58,7 +58,7 @@ def find_neighbours(user: int, search: Search, candidates: Candidates) -> int:
         count = _copy_remaining(users, strengths, count, search.removed, candidates)
     if len(search.added.columns):
         count = append_similar(user, search.measure, search.added, candidates, count)
-    return _keep_strongest(user, search.lots, users, strengths, count, search.wanted)
+    return keep_strongest(user, search.lots, users, strengths, count, search.wanted)
 
 
 @kernel
@@ -72,13 +72,13 @@ def _copy_remaining(users: Indices, strengths: Floats, count: int, removed: Flag
 
 
 @kernel
-def _keep_strongest(user: int, lots: Keys, users: Indices, strengths: Floats, count: int, wanted: int) -> int:
+def keep_strongest(user: int, lots: Keys, users: Indices, strengths: Floats, count: int, wanted: int) -> int:
     """Shorten the list to its `wanted` strongest, in their order. Ties fall by a hash of both ids."""
     if count <= wanted:
         return count
     # A histogram settles all but the one bin in which the cut falls.
     bins = np.zeros(_BINS + 1, np.int32)
-    for at in range(np.uint64(count)):
+    for at in range(unsigned(count)):
         bins[np.uint32(strengths[at] * np.float32(_BINS))] += 1
     edge, open_places = _BINS, wanted
     while bins[edge] < open_places:
@@ -86,11 +86,11 @@ def _keep_strongest(user: int, lots: Keys, users: Indices, strengths: Floats, co
         edge -= 1
     low, high = np.float32(edge / _BINS), np.float32((edge + 1) / _BINS)
 
-    kept = np.uint64(0)
-    for at in range(np.uint64(count)):
+    kept = unsigned(0)
+    for at in range(unsigned(count)):
         strength = strengths[at]
         users[kept], strengths[kept] = users[at], strength
-        kept += np.uint64(strength >= low)
+        kept += unsigned(strength >= low)
 
     # The bits of a positive float order as the float does.
     bits = strengths.view(np.uint32)

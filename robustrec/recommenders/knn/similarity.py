@@ -6,7 +6,7 @@ import numpy as np
 
 from robustrec.data.arrays import Floats, Indices, Sparse
 from robustrec.data.ratings import Ratings
-from robustrec.recommenders.kernels import NOTHING, add_row, kernel, new_sums, touched_columns
+from robustrec.recommenders.kernels import NOTHING, add_row, kernel, new_sums, touched_columns, unsigned
 
 Similarity = Literal["pearson", "cosine", "pearson-classic", "centred-cosine"]
 
@@ -83,7 +83,7 @@ def append_similar(user: int, measure: Measure, raters: Sparse, candidates: Cand
             own_norm, other_norm = norms[user], norms[other]
         # 0/0 is NaN, which fails the test below; a branch here would be mispredicted half the time.
         strength = np.float32(dot * abs(dot) / (own_norm * other_norm))
-        users[np.uint64(count)], strengths[np.uint64(count)] = other, strength
+        users[unsigned(count)], strengths[unsigned(count)] = other, strength
         count += (strength > measure.floor) & (other != user)
     return count
 

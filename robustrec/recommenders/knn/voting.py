@@ -6,7 +6,16 @@ import numpy as np
 
 from robustrec.data.arrays import Floats, Indices, Keys, Sparse
 from robustrec.recommenders.base import Answer, Query
-from robustrec.recommenders.kernels import NOTHING, add_row, best_of, kernel, new_sums, touched_columns
+from robustrec.recommenders.kernels import (
+    NOTHING,
+    add_row,
+    best_of,
+    kernel,
+    new_sums,
+    signed,
+    touched_columns,
+    unsigned,
+)
 from robustrec.recommenders.knn.neighbours import Search, find_neighbours
 from robustrec.recommenders.knn.similarity import Candidates
 
@@ -70,7 +79,7 @@ def answer_users(
     deviations, sums = poll.deviations, ballot.sums
     places = np.empty(query.top, np.int32)
     for row in range(start, stop):
-        user = np.int64(query.users[row])
+        user = signed(query.users[row])
         neighbours = find_neighbours(user, search, candidates)
         for at in range(neighbours):
             weight = np.sqrt(np.float64(candidates.strengths[at]))
@@ -111,18 +120,18 @@ def _collect_liked(user: int, neighbours: Indices, quorum: float, poll: Poll, ba
     deviations, sums, items, predictions = poll.deviations, ballot.sums, ballot.items, ballot.predictions
     for item in deviations.columns[deviations.starts[user] : deviations.starts[user + 1]]:
         sums[item, 0] = sums[item, 1] = 0.0
-    liked, mean, voters = np.uint64(0), poll.means[user], ballot.voters
+    liked, mean, voters = unsigned(0), poll.means[user], ballot.voters
     for at in range(touched_columns(deviations, neighbours, ballot.seen, items)):
         item = np.uint32(items[at])
         prediction = _predict(mean, sums[item, 0], sums[item, 1], poll.low, poll.high)
         items[liked], predictions[liked], voters[liked] = item, prediction, sums[item, 2]
-        liked += np.uint64(prediction >= poll.bands[0])
+        liked += unsigned(prediction >= poll.bands[0])
         sums[item, 0] = sums[item, 1] = sums[item, 2] = 0.0
     grades, item_grades, user_grade = ballot.grades, poll.item_grades, poll.user_grades[user]
     for at in range(liked):
         factors = user_grade + item_grades[np.uint32(items[at])] + MANY_VOTERS * (voters[at] >= quorum)
         grades[at] = factors + _band(predictions[at], poll.bands)
-    return np.int64(liked)
+    return signed(liked)
 
 
 @kernel
@@ -134,5 +143,5 @@ def _predict(mean: float, votes: float, weight: float, low: float, high: float) 
 
 
 @kernel
-def _band(prediction: float, bands: tuple[float, float, float]) -> int:
+def _band(prediction: np.float32, bands: tuple[float, float, float]) -> int:
     return BAND * (prediction >= bands[1]) + BAND * (prediction >= bands[2])
