@@ -1,63 +1,138 @@
 """The one way in: a name, a path, a DataFrame or a matrix becomes a Dataset."""
 
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from scipy import sparse
 
-from robustrec.catalogue.errors import InputError
+from robustrec.catalogue.errors import InputError, suggest
+from robustrec.data import movielens
+from robustrec.data.arrays import Flags
 from robustrec.data.demo import demo
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
-from robustrec.data.scale import Scale
-from robustrec.data.source import Dataset, DataSummary, ReadOptions
+from robustrec.data.reading.companions import (
+    read_candidates,
+    read_columns,
+    read_items,
+    read_labels,
+    read_profiles,
+)
+from robustrec.data.reading.entries import Entries, long_entries, merge
+from robustrec.data.reading.files import File
+from robustrec.data.reading.formats import read_table
+from robustrec.data.reading.roles import given_roles, infer_roles
+from robustrec.data.reading.table import Table
+from robustrec.data.reading.wide import looks_wide, wide_entries
+from robustrec.data.source import Copy, Dataset, DataSummary, ReadOptions
+
+__all__ = ["load", "read_candidates", "read_columns", "read_labels", "read_profiles"]
 
 
 def load(source: Any, options: ReadOptions | None = None, base: Path = Path()) -> Dataset:
+    """Read "demo", a MovieLens name, a path, "-" for standard input, a DataFrame or a SciPy sparse matrix.
+
+    Paths, `options.items` among them, are relative to `base`.
+    """
     if isinstance(source, Dataset):
         return source
+    options = options or ReadOptions()
+    items = File.at(options.items, base) if options.items else None
     if isinstance(source, pd.DataFrame):
-        return _dataset("DataFrame", _ratings(source))
+        return _read("DataFrame", source, options, items)
+    if sparse.issparse(source) and source.ndim == 2:
+        stored = source.tocoo()
+        frame = pd.DataFrame({"user": stored.row, "item": stored.col, "rating": stored.data})
+        return _read("matrix", frame, options, items)
+    if not isinstance(source, str | PathLike):
+        raise InputError(
+            f"Cannot read a {type(source).__name__}. Give a path, a DataFrame or a sparse matrix."
+        )
     if source == "demo":
-        return _dataset("demo", demo())
+        notes = ["The built-in data is synthetic: it shows how robustrec works, not how your system does."]
+        if any(getattr(options, key) for key in ReadOptions.model_fields):
+            notes.append("Check: reading options have no effect on the built-in data.")
+        return Dataset(demo(), _summary("demo", demo(), notes, format="built in", rows=len(demo())))
+    file, beside = _locate(source, base)
+    return _read("standard input" if source == "-" else Path(source).name, file, options, items or beside)
+
+
+def _locate(source: Any, base: Path) -> tuple[File, File | None]:
+    """The ratings and, in an archive or folder laid out as MovieLens is, the item file beside them."""
     path = base / source
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    return _dataset(path.name, _ratings(_frame(path)))
+    if path.is_dir():
+        ratings, items = (
+            [
+                File.at(found)
+                for name in names
+                for found in (path / name, path / f"{name}.gz")
+                if found.is_file()
+            ]
+            for names in (movielens.RATING_FILES, movielens.ITEM_FILES)
+        )
+        if ratings:
+            return ratings[0], items[0] if items else None
+    if isinstance(source, str) and source.lower().startswith("ml-") and not (path.is_file() or path.suffix):
+        if source.lower() in movielens.DIGESTS:
+            source, base = movielens.fetch(source.lower()), Path()
+        elif path.name == source:
+            raise InputError(f"There is no file or dataset {source!r}. {suggest(source, movielens.DIGESTS)}")
+    archive = File.at(source, base)
+    has_items = any(PurePosixPath(name).name in movielens.ITEM_FILES for name in archive.members())
+    return archive.inside(movielens.RATING_FILES), archive.inside(movielens.ITEM_FILES) if has_items else None
 
 
-def read_profiles(path: Path) -> pd.DataFrame:
-    frame = _frame(path).iloc[:, :3].set_axis(["user", "item", "rating"], axis=1)
-    return frame.astype({"rating": float})
+def _read(name: str, source: File | pd.DataFrame, options: ReadOptions, items: File | None) -> Dataset:
+    table = read_table(source)
+    entries, form = _entries(table, options), table.format
+    del table  # the text of a large file outweighs its ratings
+    pa.default_memory_pool().release_unused()
+    ratings = merge(entries, options.scale)
+    if items:
+        info, note = read_items(items, ratings)
+        ratings = replace(ratings, item_info=info)
+        entries.notes.append(note)
+    summary = _summary(
+        name,
+        ratings,
+        entries.notes,
+        format=form,
+        columns=entries.columns,
+        rows=len(entries.values) + entries.unrated,
+        duplicates=len(entries.values) - len(ratings),
+        unrated=entries.unrated,
+    )
+    origins = [file.origin for file in (source, items) if isinstance(file, File)]
+    paths = tuple(dict.fromkeys(origin for origin in origins if isinstance(origin, Path)))
+    copier = partial(_copy_without, source, options, ratings.user_ids) if isinstance(source, File) else None
+    return Dataset(ratings, summary, paths, copier)
 
 
-def _frame(path: Path) -> pd.DataFrame:
-    first = pd.read_csv(path, sep="\0", header=None, nrows=1, dtype=str).iloc[0, 0]
-    separator = next(each for each in ":\t,; " if each in str(first))
-    frame = pd.read_csv(path, sep=separator, header=None, dtype=str).dropna(axis=1)
-    return frame[1:] if str(frame.iloc[0, 2]).isalpha() else frame
+def _entries(table: Table, options: ReadOptions) -> Entries:
+    if not any(map(any, table.samples)):
+        raise table.error("there are no ratings in it. Each row needs a user, an item and a rating.")
+    if options.columns == "wide" or (not options.columns and looks_wide(table)):
+        return wide_entries(table, options)
+    roles = given_roles(table, options.columns) if options.columns else infer_roles(table)
+    return long_entries(table, roles, options.missing)
 
 
-def _ratings(frame: pd.DataFrame) -> Ratings:
-    frame = frame.drop_duplicates(list(frame.columns[:2]))
-    (user_ids, users), (item_ids, items) = (_ids(frame.iloc[:, k]) for k in range(2))
-    values = frame.iloc[:, 2].astype(float).to_numpy()
-    step = next((step for step in (1.0, 0.5) if not (values % step).any()), 0.0)
-    times = pd.to_numeric(frame.iloc[:, 3], errors="coerce").to_numpy(float) if frame.shape[1] > 3 else None
-    times = times if times is not None and (times > 1e8).any() else None
-    scale = Scale(float(values.min()), float(values.max()), step)
-    return Ratings.of(user_ids, item_ids, users, items, values, scale, times)
+def _copy_without(file: File, options: ReadOptions, user_ids: Ids, accounts: Flags) -> Copy:
+    table = read_table(file)
+    users = _entries(table, options).users
+    removed = np.r_[accounts, False][user_ids.find(users.texts.to_pylist())]
+    assert table.copy
+    return table.copy(~removed[users.codes])
 
 
-def _ids(column: pd.Series) -> tuple[Ids, Any]:
-    codes, names = pd.factorize(column)
-    order = Ids.of(names).natural_order()
-    return Ids.of(names[order]), np.argsort(order)[codes]
-
-
-def _dataset(name: str, ratings: Ratings) -> Dataset:
-    summary = DataSummary(
+def _summary(name: str, ratings: Ratings, notes: list[str], **account: Any) -> DataSummary:
+    return DataSummary(
         name=name,
         digest=ratings.digest,
         users=ratings.n_users,
@@ -69,5 +144,6 @@ def _dataset(name: str, ratings: Ratings) -> Dataset:
         mean=ratings.mean,
         density=len(ratings) / ratings.n_users / ratings.n_items,
         timestamps=ratings.times is not None,
+        notes=tuple(notes),
+        **account,
     )
-    return Dataset(ratings, summary)

@@ -56,6 +56,11 @@ class DataSummary(Settings):
     rows: int = 0  # ratings + duplicates + unrated; cells, in a wide table
     unrated: int = 0
 
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """The notes that a user should see whatever the command: the figures may hang on them."""
+        return tuple(note for note in self.notes if note.startswith("Check:"))
+
 
 @dataclass(frozen=True)
 class Dataset:

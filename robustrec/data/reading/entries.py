@@ -1,0 +1,158 @@
+"""From a table with one rating a row to Ratings, accounting for every row."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from robustrec.catalogue.errors import InputError
+from robustrec.data.arrays import Flags, Floats, Indices
+from robustrec.data.ids import Ids
+from robustrec.data.ratings import Ratings
+from robustrec.data.reading.roles import Roles, describe
+from robustrec.data.reading.scales import find_scale
+from robustrec.data.reading.table import Cells, Places, Table, counted, is_number, shown
+from robustrec.data.reading.times import read_times
+
+_FOOTER_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Ratings as the source has them, before repeated pairs are merged."""
+
+    places: Places
+    users: Cells  # one code for each row of the table
+    rows: Indices  # each entry's row
+    items: Cells  # one code for each entry
+    values: Floats
+    times: Floats | None
+    unrated: int
+    columns: tuple[str, ...]
+    notes: list[str]
+
+
+def long_entries(table: Table, roles: Roles, missing: str | None) -> Entries:
+    users, items, cells = (table.cells(roles[role]) for role in ("user", "item", "rating"))
+    columns = {
+        role: describe(table, roles[role]) for role in ("user", "item", "rating", "time") if role in roles
+    }
+    notes = list(table.notes)
+    no_user, no_item, no_rating = users.matching("^$"), items.matching("^$"), cells.matching("^$")
+    values = cells.numbers()
+    declared = is_declared(cells, values, missing)
+    # Exports joined end to end repeat their header.
+    name = table.header[roles["rating"]] if table.header else "0"
+    heading = cells.matching(f"^{re.escape(name)}$") & np.isnan(values) & ~no_rating
+    remark = no_item & no_rating & ~no_user
+    reasons = {
+        "that held nothing": no_user & no_item & no_rating,
+        "of comment or footer": _remarks(table, users, remark, ~no_item),
+        "that repeated the header": heading,
+        "with no user or no item": no_user | no_item,
+        "with no rating": no_rating,
+        f"whose rating is {missing}, declared as missing": declared,
+    }
+    left_out = np.zeros(len(table), bool)
+    for reason, marked in reasons.items():
+        if (new := marked & ~left_out).any():
+            doubt = "Check: left" if reason.startswith("with") and new.mean() > 0.01 else "Left"
+            first = table.places.of(new.argmax())
+            notes.append(f"{doubt} out {counted(new.sum(), 'row')} {reason}, first at {first}.")
+            left_out |= new
+    if (bad := np.isnan(values) & ~left_out).any():
+        raise not_a_number(table.places, int(bad.argmax()), cells.text(int(bad.argmax())))
+    rows = np.flatnonzero(~left_out).astype(np.int32)
+    times = read_times(table.columns[roles["time"]], notes) if "time" in roles else None
+    if "time" in roles and times is None:
+        notes.append(f"Left out column {columns.pop('time')}, which holds no readable times.")
+    layout = ", ".join(f"{role} in column {name}" for role, name in columns.items())
+    notes.insert(0, f"Read as {table.format}{'' if table.header else ', with no header'}: {layout}.")
+    items = Cells(items.texts, items.codes[rows]).as_ids()
+    times = None if times is None else times[rows]
+    unrated = int((left_out & ~reasons["that held nothing"]).sum())
+    return Entries(
+        table.places, users.as_ids(), rows, items, values[rows], times, unrated, (*columns.values(),), notes
+    )
+
+
+def is_declared(cells: Cells, values: Floats, missing: str | None) -> Flags:
+    """Marks the cells that `--missing` names, as text or as a number."""
+    marks = [mark.strip() for mark in missing.split(",")] if missing else []
+    texts = pc.is_in(pc.utf8_lower(cells.texts), pc.cast([mark.lower() for mark in marks], "string"))
+    numbers = [float(mark) for mark in marks if is_number(mark)]
+    return texts.to_numpy(zero_copy_only=False)[cells.codes] | np.isin(values, numbers)
+
+
+def not_a_number(places: Places, row: int, text: str) -> InputError:
+    fix = f"Correct it, or use --missing {shown(text)} if it means 'not rated'."
+    return places.error(row, f"the rating {shown(text)} is not a number. {fix}")
+
+
+def merge(entries: Entries, scale: str | None) -> Ratings:
+    """Of a repeated pair the latest rating stays and, if tied or undated, the lowest."""
+    places, notes, values, times = entries.places, entries.notes, entries.values, entries.times
+
+    def error(entry: int | None, problem: str) -> InputError:
+        if entry is None:
+            return InputError(f"{places.label}: {problem}")
+        return places.error(entries.rows[entry], problem)
+
+    if not len(values):
+        raise error(None, f"there are no ratings in it. {' '.join(notes)}")
+    found = find_scale(values, scale, notes, error)
+    user_ids, users = _ordered(Cells(entries.users.texts, entries.users.codes[entries.rows]), "user", notes)
+    item_ids, items = _ordered(entries.items, "item", notes)
+    pairs = users * np.int64(len(item_ids)) + items
+    order = np.argsort(pairs)
+    repeats = np.diff(pairs[order]) == 0
+    if repeats.any():
+        contested = np.flatnonzero(np.r_[repeats, False] | np.r_[False, repeats])
+        rivals = order[contested]
+        age = np.zeros(len(rivals)) if times is None else -times[rivals]
+        order[contested] = rivals[np.lexsort((values[rivals], age, pairs[rivals]))]
+        order = order[np.r_[True, ~repeats]]
+        rule = "lowest rating" if times is None else "latest rating (if tied, the lowest)"
+        notes.append(f"Merged {counted(repeats.sum(), 'repeat')} of a user and item, keeping the {rule}.")
+    times = None if times is None else times[order]
+    if times is not None and (undated := np.isnan(times)).any():
+        notes.append(f"Kept {counted(undated.sum(), 'rating')} with no readable time.")
+        times[undated] = np.nan  # one bit pattern, for the digest
+    return Ratings(
+        user_ids=user_ids,
+        item_ids=item_ids,
+        users=users[order],
+        items=items[order],
+        values=values.astype(np.float32)[order],
+        scale=found,
+        times=times,
+    )
+
+
+def _remarks(table: Table, users: Cells, lone: Flags, rated: Flags) -> Flags:
+    """Rows with one cell are comments or a footer. Others may be ratings with another separator."""
+    if lone.any():
+        in_footer = (np.cumsum(rated[::-1])[::-1] == 0) & (np.cumsum(lone[::-1])[::-1] <= _FOOTER_ROWS)
+        cut = users.matching(r"\S[\t,;|]+\S+[\t,;|]+\d|^\S+ \S+ [\d.]+( \d+)?$")
+        if (odd := lone & ~users.matching("^(#|//|```)") & (cut | ~in_footer)).any():
+            row = int(odd.argmax())
+            problem = f"{shown(users.text(row))} has no item or rating. The other rows are {table.format}."
+            raise table.places.error(row, f"{problem} Correct or remove it.")
+    return lone
+
+
+def _ordered(cells: Cells, role: str, notes: list[str]) -> tuple[Ids, Indices]:
+    """The ids in use, in their natural order, and each entry's position among them."""
+    used = np.flatnonzero(np.bincount(cells.codes, minlength=len(cells.texts)))
+    texts = cells.texts.take(used)
+    if rounded := pc.sum(pc.match_substring_regex(texts, r"^\d([.,]\d+)?E\+\d\d$")).as_py():
+        notes.append(
+            f"Check: a spreadsheet seems to have rounded {counted(rounded, f'{role} id')} to a form such as "
+            "9.78E+12, which can merge different ones. Export them as text."
+        )
+    names = texts.to_numpy(zero_copy_only=False)
+    order = Ids(names).natural_order()
+    positions = np.zeros(len(cells.texts), np.int32)
+    positions[used[order]] = np.arange(len(used))
+    return Ids(names[order]), positions[cells.codes]

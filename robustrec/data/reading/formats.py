@@ -1,0 +1,168 @@
+"""Any source as a Table. A file's format is told by its content, not its name."""
+
+import io
+import json
+import re
+import warnings
+import zipfile
+from itertools import compress, zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from robustrec.catalogue.errors import InputError
+from robustrec.data.arrays import Flags
+from robustrec.data.reading.delimited import read_delimited
+from robustrec.data.reading.files import MAX_BYTES, File, as_utf8, check_lines, check_size, room_for
+from robustrec.data.reading.headers import FIRST_ROWS, filled, find_start, roles_named
+from robustrec.data.reading.table import Places, Table, counted, text_column
+from robustrec.data.source import Copy
+
+_BATCH = 50_000
+_MAX_KEYS = 1000
+
+
+def read_table(source: File | pd.DataFrame | str | Path) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return _frame(source)
+    file = (source if isinstance(source, File) else File.at(source)).inside()
+    data = file.read()
+    if data.startswith(b"PK\x03\x04"):
+        return _workbook(file, data)
+    if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
+        return _parquet(file, data)
+    data, encoding = as_utf8(data, file.label)
+    if re.match(rb'\s*(```\w*\s*)?(\[\s*)?\{\s*"', data):
+        return _json(file, data, encoding)
+    return read_delimited(file, data, encoding)
+
+
+def _frame(frame: pd.DataFrame) -> Table:
+    """The index comes last, so that it shifts no column's position."""
+    series = [frame.iloc[:, k] for k in range(frame.shape[1])]
+    levels = [frame.index.get_level_values(k) for k in range(frame.index.nlevels)]
+    names = [name[-1] if isinstance(name, tuple) else name for name in frame.columns]
+    header = [
+        *map(str, names),
+        *("" if level.name in (None, *names) else str(level.name) for level in levels),
+    ]
+    return Table(Places("The DataFrame"), "a DataFrame", header, list(map(_column, [*series, *levels])))
+
+
+def _column(values: Any) -> Any:
+    try:
+        column = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError, UnicodeError):
+        return text_column(np.where(pd.isna(values), None, np.asarray(values, object)))
+    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+
+
+def _parquet(file: File, data: bytes) -> Table:
+    import pyarrow.parquet as pq
+
+    try:
+        source = pq.ParquetFile(pa.BufferReader(data))
+        groups = map(source.metadata.row_group, range(source.num_row_groups))
+        check_size(sum(max(g.total_byte_size, 8 * g.num_rows) for g in groups), MAX_BYTES, file.label)
+        table = source.read()
+        table.validate(full=True)
+        header = ["" if name.startswith("__index_level_") else name for name in table.column_names]
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise file.damaged(error) from None
+
+    def copy(keep: Flags) -> Copy:
+        pq.write_table(table.filter(keep), written := io.BytesIO())
+        return file.rewritten(written.getvalue(), ".parquet")
+
+    return Table(Places(file.label), "Parquet", header, table.columns, copy)
+
+
+def _workbook(file: File, data: bytes) -> Table:
+    import openpyxl
+
+    sheets = []
+    try:
+        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        check_size(unpacked, room_for(len(data)), file.label)
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions
+            for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()  # some writers declare too few rows
+                sheets.append((sheet.title, list(sheet.values)))
+        sheets = [sheet for sheet in sheets if sheet[1]] or sheets
+        title, rows = max(sheets, key=lambda sheet: (_names_columns(sheet[1]), len(sheet[1])))
+    except Exception as error:  # openpyxl lets through whatever its XML and zip parsers raise
+        raise file.damaged(error) from None
+    start, header, notes = find_start(_texts(rows[:FIRST_ROWS]), "row")
+    header = header and header[: filled(header)]
+    columns = [text_column(cells[1:]) for cells in zip_longest(header or [], *rows[start:])]
+    header = header and header + [""] * (len(columns) - len(header))
+    if len(sheets) > 1:
+        notes.append(f"Check: read the sheet {title!r} and left out {counted(len(sheets) - 1, 'other')}.")
+
+    def copy(keep: Flags) -> Copy:
+        book = openpyxl.Workbook()
+        book.active.title = title
+        for row in [*rows[:start], *compress(rows[start:], keep)]:
+            book.active.append(row)
+        for row in book.active.rows:
+            for cell in row:
+                if cell.data_type == "f":  # an id that starts with "=" stays text
+                    cell.data_type = "s"
+        book.save(written := io.BytesIO())
+        return ".xlsx", file.rewritten(written.getvalue(), ".xlsx")[1]
+
+    return Table(Places(file.label, "row", start + 1), "an Excel workbook", header, columns, copy, notes)
+
+
+def _texts(rows: list[Any]) -> list[list[str]]:
+    return [["" if cell is None else str(cell) for cell in row] for row in rows]
+
+
+def _names_columns(rows: list[Any]) -> int:
+    return min(3, max(map(roles_named, _texts(rows[:20])), default=0))
+
+
+def _json(file: File, data: bytes, encoding: str) -> Table:
+    """JSON Lines, or one array of objects. Numbers stay as they were written."""
+    decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
+    is_array = bool(re.match(rb"\s*\[", data))
+    places = Places(file.label, "object" if is_array else "line")
+
+    def parse(text: bytes, row: int) -> Any:
+        try:
+            return decode(text.decode()) if text.strip() else {}
+        except (ValueError, RecursionError) as error:
+            line = row + getattr(error, "lineno", 1) - 1
+            problem = (
+                f"not valid JSON ({getattr(error, 'msg', 'nested too deeply')}). Write one object a line."
+            )
+            raise Places(file.label, "line").error(line, problem) from None
+
+    if not is_array:
+        check_lines(data, file.label)
+    records = parse(data, 0) if is_array else data.splitlines()
+    tables = []
+    for first in range(0, len(records), _BATCH):
+        batch = records[first : first + _BATCH]
+        batch = batch if is_array else [parse(line, row) for row, line in enumerate(batch, first)]
+        if odd := [row for row, record in enumerate(batch, first) if not isinstance(record, dict)]:
+            raise places.error(odd[0], 'not an object such as {"user": "a", "item": "b", "rating": 5}.')
+        keys = dict.fromkeys(key for record in batch for key in record)
+        if len(keys) > _MAX_KEYS:
+            raise InputError(f"{file.label} has over {_MAX_KEYS:,} different keys. Export one rating a line.")
+        columns = [text_column([record.get(key) for record in batch]) for key in ["", *keys]]
+        tables.append(pa.table(columns, names=["", *map(json.dumps, keys)]))
+    table = pa.concat_tables(tables, promote_options="default").drop_columns("")
+
+    def copy(keep: Flags) -> Copy:
+        if is_array:
+            text = json.dumps(list(compress(json.loads(data), keep)), indent=1)
+        else:
+            text = b"".join(compress(data.splitlines(keepends=True), keep)).decode()
+        return file.rewritten(text.encode(encoding), ".json" if is_array else ".jsonl")
+
+    header = [json.loads(name) for name in table.column_names]
+    return Table(places, "a JSON array" if is_array else "JSON Lines", header, table.columns, copy)

@@ -1,0 +1,195 @@
+"""Which column is the user, the item, the rating and the time. Where that is in doubt, the user is asked."""
+
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from robustrec.catalogue.errors import InputError
+from robustrec.data.reading.headers import fit
+from robustrec.data.reading.table import Table, counted, is_number, shown
+
+RATING_ROLES = ("user", "item", "rating", "time")
+NO_RATINGS = "robustrec needs explicit ratings, such as stars; clicks, views and purchases will not do."
+_ID_SHAPES = {
+    "user": re.compile(r"A[0-9A-Z]{11,27}$|.+@.+\.\w+$|(?i:u|usr|user|cust|customer|member)[-_ ]?\d+$").match,
+    "item": re.compile(
+        r"B0[0-9A-Z]{8}$|0\d{8}[\dX]$|97[89]\d{10}$|(?i:i|item|sku|tt|movie|book|prod|product)[-_ ]?\d+$"
+    ).match,
+}
+_is_date = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}\b|(\w+,? ){2,3}(19|20)\d\d\b").match
+
+Roles = dict[str, int]
+
+
+def named_roles(table: Table, roles: Sequence[str]) -> Roles:
+    """The roles that the header names. Two columns that fit one equally are an error."""
+    found: Roles = {}
+    for role in roles:
+        fits = {k: fit(name, role) for k, name in enumerate(table.header or ()) if k not in found.values()}
+        best = (
+            [k for k, value in fits.items() if value == max(fits.values()) > 0] if any(fits.values()) else []
+        )
+        if len(best) > 1 and role in RATING_ROLES[:3]:
+            names = " or ".join(shown((table.header or [])[k]) for k in best[:5])
+            fix = "Name the right one with --columns user,item,rating" if "time" in roles else "Keep only one"
+            raise table.error(f"the {role} could be {names}. {fix}.")
+        if best:
+            found[role] = best[0]
+    return found
+
+
+def given_roles(table: Table, columns: str) -> Roles:
+    """What `--columns` says. A time that it leaves out is still looked for."""
+    given = [part.strip() for part in columns.split(",")]
+    if len(given) not in (3, 4):
+        raise InputError(
+            f"--columns {shown(columns)} must be user,item,rating[,time], as names or positions."
+        )
+    header = table.header or []
+    folded = [name.casefold() for name in header]
+    found: Roles = {}
+    for role, name in zip(RATING_ROLES, given, strict=False):
+        if re.fullmatch("[0-9]{1,6}", name) and 1 <= int(name) <= len(table.columns):
+            found[role] = int(name) - 1
+        elif name.casefold() in folded:
+            found[role] = header.index(name) if name in header else folded.index(name.casefold())
+        else:
+            raise table.error(f"there is no column {shown(name)}. {_listing(table)}")
+    if len(set(found.values())) < len(found):
+        raise InputError(f"--columns {shown(columns)} names one column twice.")
+    return _with_time(table, found)
+
+
+def infer_roles(table: Table) -> Roles:
+    found = named_roles(table, RATING_ROLES)
+    spare = [k for k in _live(table) if k not in found.values() and not _mostly(table, k, _is_date)]
+    lacking = [role for role in RATING_ROLES[:3] if role not in found]
+    if len(lacking) == 3:
+        return _with_time(table, found | _by_content(table, spare))
+    if lacking in (["user"], ["item"]) and len(spare) == 1:
+        found[lacking.pop()] = spare[0]
+    if not lacking:
+        return _with_time(table, found)
+    if lacking == ["rating"]:
+        raise _which_rating(table, found["user"], found["item"], spare)
+    raise _which_columns(table, f"cannot tell which column is the {' or the '.join(lacking)}.")
+
+
+def describe(table: Table, column: int) -> str:
+    """A column as `--columns` would name it. A name that may be someone's id is not repeated."""
+    name = table.header[column] if table.header else ""
+    plain = re.fullmatch(r"[\w ./:()-]{1,40}", name) and any(fit(name, role) for role in RATING_ROLES)
+    return name if plain else str(column + 1)
+
+
+def _by_content(table: Table, spare: list[int]) -> Roles:
+    """The convention of files without a header, user,item,rating, where the cells bear it out."""
+    spare = spare[:2] + [k for k in spare[2:] if not _mostly(table, k, _is_epoch)]
+    if len(spare) < 2:
+        raise _which_columns(table, "expected a user, an item and a rating in each row.")
+    candidates = [k for k in spare[2:] if _mostly(table, k, _is_small)]
+    candidates = [k for k in candidates if not _is_filler(table.samples[k])] or candidates[:1]
+    starry = [k for k in spare if _mostly(table, k, _is_stars) and len(set(table.samples[k])) > 1]
+    if len(spare) == 3 and len(starry) == 1 and not candidates:
+        return _oriented(table, *(k for k in spare if k not in starry), rating=starry[0])
+    if len(spare) == 3 and starry and spare[2] not in starry and len(set(table.samples[spare[2]])) > 11:
+        raise _which_columns(table, f"the rating could be column {starry[0] + 1} or {spare[2] + 1}.")
+    if len(spare) > 2 and candidates in ([spare[2]], []) and _mostly(table, spare[2], is_number):
+        return _oriented(table, *spare[:2], rating=spare[2])
+    raise _which_rating(table, spare[0], spare[1], spare[2:])
+
+
+def _oriented(table: Table, first: int, second: int, *, rating: int) -> Roles:
+    def evidence(user: int, item: int) -> int:
+        return _mostly(table, user, _ID_SHAPES["user"]) + _mostly(table, item, _ID_SHAPES["item"])
+
+    lead = evidence(first, second) - evidence(second, first)
+    if lead < 0:
+        table.notes.append("The item comes before the user, to judge by the form of their ids.")
+        return {"user": second, "item": first, "rating": rating}
+    if lead == 0:
+        swap = f"--columns {second + 1},{first + 1},{rating + 1}"
+        users, items = (len(set(table.samples[k])) for k in (first, second))
+        if len(table) >= 100 and 10 * users < items and len(table.cells(second).texts) > 0.9 * len(table):
+            raise _which_columns(
+                table,
+                f"hardly any id in column {second + 1} comes twice, so it may be the user ({swap}) "
+                f"or the item (--columns {first + 1},{second + 1},{rating + 1}).",
+            )
+        table.notes.append(f"If the item comes before the user, use {swap}.")
+    return {"user": first, "item": second, "rating": rating}
+
+
+def _with_time(table: Table, found: Roles) -> Roles:
+    if "time" in found:
+        return found
+    spare = [k for k in _live(table) if k not in found.values()]
+    if table.header and any(fit(name, role) for name in table.header for role in RATING_ROLES):
+        times = sorted(
+            (k for k in spare if fit(table.header[k], "time")),
+            key=lambda k: -fit((table.header or [])[k], "time"),
+        )
+    else:
+        times = [k for k in spare if _mostly(table, k, lambda text: _is_epoch(text) or _is_date(text))]
+    return found | {"time": times[0]} if times else found
+
+
+def _which_rating(table: Table, user: int, item: int, spare: list[int]) -> InputError:
+    candidates = [k for k in spare if _mostly(table, k, _is_small)][:6]
+    if not candidates:
+        return _which_columns(table, f"there is no rating column. {NO_RATINGS}")
+    lines = []
+    for k in candidates:
+        values = sorted({float(text.replace(",", ".")) for text in table.samples[k] if is_number(text)})
+        name = f" ({shown(table.header[k])})" if table.header else ""
+        option = shlex.quote(",".join(describe(table, column) for column in (user, item, k)))
+        seen = f"{counted(len(values), 'value')} from {values[0]:g} to {values[-1]:g}"
+        lines.append(f"\n  --columns {option}   column {k + 1}{name} has {seen}")
+    doubt = (
+        f"no column is named as a rating. {NO_RATINGS}" if table.header else "the rating's column is unclear."
+    )
+    return table.error(f"{doubt} Say which column holds the rating:{''.join(lines)}")
+
+
+def _which_columns(table: Table, problem: str) -> InputError:
+    return table.error(
+        f"{problem} {_listing(table)} To choose, use --columns user,item,rating with their numbers."
+    )
+
+
+def _listing(table: Table) -> str:
+    names = table.header or [next(filter(None, sample), "") for sample in table.samples]
+    listed = ", ".join(f"{k} {shown(name)}" for k, name in enumerate(names[:20], 1) if name)
+    return f"The columns {'are' if table.header else 'begin'}: {listed}."
+
+
+def _live(table: Table) -> list[int]:
+    """The columns that hold something, less an index that pandas wrote."""
+    names = table.header or ["?"] * len(table.columns)
+    return [k for k, name in enumerate(names) if name not in ("", "Unnamed: 0") and any(table.samples[k])]
+
+
+def _mostly(table: Table, column: int, test: Callable[[str], Any]) -> bool:
+    texts = [text for text in table.samples[column] if text]
+    return sum(bool(test(text)) for text in texts) >= max(1, min(0.9 * len(texts), len(texts) - 1))
+
+
+def _is_filler(sample: list[str]) -> bool:
+    return len(set(sample)) == 1 or set(sample) == {"0", ""}
+
+
+def _is_small(text: str, limit: float = 100) -> bool:
+    return bool(is_number(text)) and abs(float(text.replace(",", "."))) <= limit
+
+
+def _is_stars(text: str) -> bool:
+    return _is_small(text, 10)
+
+
+def _is_epoch(text: str) -> bool:
+    return bool(
+        re.fullmatch(
+            r"[3-9]\d{8}(\d{3})?(\.\d+)?|[12]\d{9}(\d{3}){0,3}(\.\d+)?|\d\.\d+[eE]\+?(0?[89]|1[12])", text
+        )
+    )

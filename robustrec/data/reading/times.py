@@ -1,0 +1,81 @@
+"""Unix times and written dates, as Unix seconds. A column that cannot be read is left out, never an error."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.tseries.api import guess_datetime_format
+
+from robustrec.data.arrays import Floats
+from robustrec.data.reading.table import Cells
+
+_DAY = 86_400
+_SPREADSHEET_1970 = 25_569
+_MOST_PARSED_SINGLY = 50_000
+
+
+def read_times(column: Any, notes: list[str]) -> Floats | None:
+    """NaN where a row has no readable time; None if no row has one."""
+    with warnings.catch_warnings(action="ignore"):  # pandas remarks on formats and time zones
+        times = _cast(column)
+        times = _parse(Cells.of(column), notes) if times is None else times
+    return times if (np.nan_to_num(times) != 0).any() else None
+
+
+def _cast(column: Any) -> Floats | None:
+    """The quick way, for a column of nothing but numbers or ISO dates."""
+    if pa.types.is_string(column.type) and pc.any(empty := pc.equal(column, "")).as_py():
+        column = pc.if_else(empty, None, column)
+    for kind in (pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        try:
+            column.slice(0, 100).cast(kind, safe=False)  # failing is slow, so fail on a few
+            cast = column.cast(kind, safe=False)
+        except pa.ArrowException:
+            continue
+        if kind == pa.float64():
+            return _from_numbers(cast.to_numpy())
+        return cast.cast(pa.int64()).to_numpy() / 1e6
+    return None
+
+
+def _from_numbers(numbers: Floats) -> Floats:
+    """Seconds, from whichever unit their size points to."""
+    numbers = np.where(np.abs(numbers) < 1e19, numbers, np.nan)
+    known = numbers[numbers > 0]
+    if not len(known):
+        return numbers
+    if known.min() >= 19_000_101 and known.max() <= 21_001_231:
+        days, rows = np.unique(numbers, return_inverse=True)
+        dates = _seconds(pd.Series([f"{day:.0f}" for day in days]), format="%Y%m%d")[rows]
+        return dates if np.isfinite(dates).sum() == len(known) else numbers
+    if known.min() >= 25_000 and known.max() <= 60_000:
+        return np.round((numbers - _SPREADSHEET_1970) * _DAY)
+    unit = next(unit for unit in (1e9, 1e6, 1e3, 1, 0) if 2 * (known >= unit * 1e8).sum() > len(known))
+    return np.where(numbers > 0, numbers / unit, np.nan) if unit else numbers
+
+
+def _parse(cells: Cells, notes: list[str]) -> Floats:
+    texts = cells.texts.to_pandas()
+    grouped = texts.str.fullmatch(r"\d{1,3}([,. \xa0]\d{3}){2,}([.,]0+)?")
+    digits = texts.mask(grouped, texts.str.replace(r"[.,]0{1,2}$|[^0-9]", "", regex=True))
+    times = _from_numbers(Cells(pa.array(digits, pa.string()), np.arange(len(texts))).numbers())
+    written = texts[np.isnan(times) & texts.str.contains(r"\d\D+\d").to_numpy()].sort_values()
+    short = written[written.str.match(r"\d{1,2}[-/.]\d{1,2}[-/.]\d{2}")]
+    day_first = short.str.match(r"1[3-9]|[23]\d|\d+\.").any()
+    if len(short) and day_first == short.str.match(r"\d+\D(1[3-9]|[23]\d)").any():
+        notes.append("Check: the dates could be day first or month first. Write them as 2024-12-31.")
+        written = written.drop(short.index)
+    for attempt in ("ISO8601", "guess", "guess", "mixed"):
+        if len(written) and (attempt != "mixed" or len(written) <= _MOST_PARSED_SINGLY):
+            guess = attempt == "guess" and guess_datetime_format(written.iloc[-1][:60], dayfirst=day_first)
+            times[written.index] = _seconds(written, format=guess or attempt, dayfirst=day_first)
+            written = written[np.isnan(times[written.index])]
+    return times[cells.codes]
+
+
+def _seconds(texts: Any, **how: Any) -> Floats:
+    dates = pd.to_datetime(texts.str[:60], utc=True, errors="coerce", **how)
+    return (dates - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds().to_numpy()
