@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -46,8 +46,8 @@ def load(source: Any, options: ReadOptions | None = None, base: Path = Path()) -
     items = File.at(options.items, base) if options.items else None
     if isinstance(source, pd.DataFrame):
         return _read("DataFrame", source, options, items)
-    if sparse.issparse(source) and source.ndim == 2:
-        stored = source.tocoo()
+    if sparse.issparse(source):
+        stored = sparse.coo_array(cast(Any, source))
         frame = pd.DataFrame({"user": stored.row, "item": stored.col, "rating": stored.data})
         return _read("matrix", frame, options, items)
     if not isinstance(source, str | PathLike):

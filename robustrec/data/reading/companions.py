@@ -13,13 +13,13 @@ from robustrec.data.ratings import ItemInfo, Ratings
 from robustrec.data.reading.files import File
 from robustrec.data.reading.formats import read_table
 from robustrec.data.reading.roles import Roles, named_roles
-from robustrec.data.reading.table import Table, counted, shown
+from robustrec.data.reading.table import Cells, Table, counted, shown, text_column
 
 Source = str | Path | pd.DataFrame
 
 _TEXT_ROLES = ("user", "item", "fake")
-_FAKE = r"(?i)^(1([.,]0+)?|true|t|yes|y|fake|spam|spammer|shill|attack|attacker)$"
-_GENUINE = r"(?i)^(0([.,]0+)?|false|f|no|n|genuine|real|normal|ham)$"
+_FAKE = r"(?i)^(true|t|yes|y|fake|spam|spammer|shill|attack|attacker)$"
+_GENUINE = r"(?i)^(false|f|no|n|genuine|real|normal|ham)$"
 _MOST_GENRES = 200
 
 
@@ -56,7 +56,11 @@ def read_labels(source: Source, ratings: Ratings) -> tuple[Any, list[str]]:
     """By user position, 1 for fake, 0 for genuine and -1 for unknown; and notes on what did not match."""
     table = read_table(source)
     rows = _columns(table, ("user", "fake"))
-    fake, genuine = rows["fake"].str.match(_FAKE), rows["fake"].str.match(_GENUINE)
+    numbers = Cells.of(text_column(rows["fake"])).numbers()
+    fake, genuine = (
+        rows["fake"].str.match(_FAKE) | (numbers == 1),
+        rows["fake"].str.match(_GENUINE) | (numbers == 0),
+    )
     for row in rows.index[~fake & ~genuine & (rows["fake"] != "")][:1]:
         raise table.places.error(
             row, f"the label {shown(rows['fake'][row])} must be 1 (fake) or 0 (genuine)."
@@ -120,7 +124,7 @@ def read_items(file: File, ratings: Ratings) -> tuple[ItemInfo, str]:
 
 
 def _genres(text: str) -> set[str]:
-    return {part.strip(" []'\"").casefold() for part in re.split("[|,;]", text)} - {"", "(no genres listed)"}
+    return {part.strip(" .[]'\"").casefold() for part in re.split("[|,;]", text)} - {"", "(no genres listed)"}
 
 
 def _columns(table: Table, required: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:

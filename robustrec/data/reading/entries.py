@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,11 +11,12 @@ from robustrec.catalogue.errors import InputError
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
-from robustrec.data.reading.roles import Roles, describe
+from robustrec.data.reading.roles import RATING_ROLES, Roles, describe
 from robustrec.data.reading.scales import find_scale
 from robustrec.data.reading.table import Cells, Places, Table, counted, is_number, shown
 from robustrec.data.reading.times import read_times
 
+TOTAL = re.compile(r"(?i)^(grand )?(totals?|sum|mean|average|count):?$")
 _FOOTER_ROWS = 3
 
 
@@ -34,46 +36,41 @@ class Entries:
 
 
 def long_entries(table: Table, roles: Roles, missing: str | None) -> Entries:
-    users, items, cells = (table.cells(roles[role]) for role in ("user", "item", "rating"))
-    columns = {
-        role: describe(table, roles[role]) for role in ("user", "item", "rating", "time") if role in roles
-    }
-    notes = list(table.notes)
+    users, items, cells = (table.cells(roles[role]) for role in RATING_ROLES[:3])
     no_user, no_item, no_rating = users.matching("^$"), items.matching("^$"), cells.matching("^$")
-    values = cells.numbers()
-    declared = is_declared(cells, values, missing)
-    # Exports joined end to end repeat their header.
-    name = table.header[roles["rating"]] if table.header else "0"
-    heading = cells.matching(f"^{re.escape(name)}$") & np.isnan(values) & ~no_rating
-    remark = no_item & no_rating & ~no_user
+    values, notes = cells.numbers(), list(table.notes)
+    blank = no_user & no_item & no_rating
+    heading = cells.matching(f"^{re.escape(table.header[roles['rating']])}$") if table.header else blank
     reasons = {
-        "that held nothing": no_user & no_item & no_rating,
-        "of comment or footer": _remarks(table, users, remark, ~no_item),
-        "that repeated the header": heading,
+        "that held nothing": blank,
+        "of comment or footer": _remarks(table, users, no_item & no_rating & ~blank, ~no_item),
+        "that repeated the header": heading & np.isnan(values) & ~no_rating,
         "with no user or no item": no_user | no_item,
         "with no rating": no_rating,
-        f"whose rating is {missing}, declared as missing": declared,
+        f"whose rating is {missing}, declared as missing": is_declared(cells, values, missing),
     }
     left_out = np.zeros(len(table), bool)
     for reason, marked in reasons.items():
         if (new := marked & ~left_out).any():
-            doubt = "Check: left" if reason.startswith("with") and new.mean() > 0.01 else "Left"
+            lead = "Check: left" if reason.startswith("with") and new.mean() > 0.01 else "Left"
             first = table.places.of(new.argmax())
-            notes.append(f"{doubt} out {counted(new.sum(), 'row')} {reason}, first at {first}.")
+            notes.append(f"{lead} out {counted(new.sum(), 'row')} {reason}, first at {first}.")
             left_out |= new
-    if (bad := np.isnan(values) & ~left_out).any():
-        raise not_a_number(table.places, int(bad.argmax()), cells.text(int(bad.argmax())))
+    for row in np.flatnonzero(np.isnan(values) & ~left_out)[:1]:
+        raise not_a_number(table.places, row, cells.text(row))
     rows = np.flatnonzero(~left_out).astype(np.int32)
+
+    columns = {role: describe(table, roles[role]) for role in RATING_ROLES if role in roles}
     times = read_times(table.columns[roles["time"]], notes) if "time" in roles else None
-    if "time" in roles and times is None:
+    if times is not None:
+        times = times[rows]
+    elif "time" in roles:
         notes.append(f"Left out column {columns.pop('time')}, which holds no readable times.")
     layout = ", ".join(f"{role} in column {name}" for role, name in columns.items())
     notes.insert(0, f"Read as {table.format}{'' if table.header else ', with no header'}: {layout}.")
-    items = Cells(items.texts, items.codes[rows]).as_ids()
-    times = None if times is None else times[rows]
-    unrated = int((left_out & ~reasons["that held nothing"]).sum())
+    users, items, unrated = users.as_ids(), items.as_ids().at(rows), int((left_out & ~blank).sum())
     return Entries(
-        table.places, users.as_ids(), rows, items, values[rows], times, unrated, (*columns.values(),), notes
+        table.places, users, rows, items, values[rows], times, unrated, (*columns.values(),), notes
     )
 
 
@@ -85,7 +82,7 @@ def is_declared(cells: Cells, values: Floats, missing: str | None) -> Flags:
     return texts.to_numpy(zero_copy_only=False)[cells.codes] | np.isin(values, numbers)
 
 
-def not_a_number(places: Places, row: int, text: str) -> InputError:
+def not_a_number(places: Places, row: Any, text: str) -> InputError:
     fix = f"Correct it, or use --missing {shown(text)} if it means 'not rated'."
     return places.error(row, f"the rating {shown(text)} is not a number. {fix}")
 
@@ -102,7 +99,7 @@ def merge(entries: Entries, scale: str | None) -> Ratings:
     if not len(values):
         raise error(None, f"there are no ratings in it. {' '.join(notes)}")
     found = find_scale(values, scale, notes, error)
-    user_ids, users = _ordered(Cells(entries.users.texts, entries.users.codes[entries.rows]), "user", notes)
+    user_ids, users = _ordered(entries.users.at(entries.rows), "user", notes)
     item_ids, items = _ordered(entries.items, "item", notes)
     pairs = users * np.int64(len(item_ids)) + items
     order = np.argsort(pairs)
@@ -131,14 +128,15 @@ def merge(entries: Entries, scale: str | None) -> Ratings:
 
 
 def _remarks(table: Table, users: Cells, lone: Flags, rated: Flags) -> Flags:
-    """Rows with one cell are comments or a footer. Others may be ratings with another separator."""
+    """Comments and the footer. Any other row with a `lone` cell may be a rating with another separator."""
+    last = len(rated) - 1 - int(rated[::-1].argmax())
     if lone.any():
-        in_footer = (np.cumsum(rated[::-1])[::-1] == 0) & (np.cumsum(lone[::-1])[::-1] <= _FOOTER_ROWS)
-        cut = users.matching(r"\S[\t,;|]+\S+[\t,;|]+\d|^\S+ \S+ [\d.]+( \d+)?$")
-        if (odd := lone & ~users.matching("^(#|//|```)") & (cut | ~in_footer)).any():
-            row = int(odd.argmax())
+        in_footer = (np.arange(len(lone)) > last) & (lone[last:].sum() <= _FOOTER_ROWS)
+        rating_like = users.matching(r"\S[\t,;|]+\S+[\t,;|]+\d|^\S+ \S+ [\d.]+( \d+)?$")
+        for row in np.flatnonzero(lone & ~users.matching("^(#|//|```)") & (rating_like | ~in_footer))[:1]:
             problem = f"{shown(users.text(row))} has no item or rating. The other rows are {table.format}."
             raise table.places.error(row, f"{problem} Correct or remove it.")
+    lone[last] |= bool(TOTAL.match(users.text(last))) and (users.codes == users.codes[last]).sum() == 1
     return lone
 
 
@@ -146,10 +144,14 @@ def _ordered(cells: Cells, role: str, notes: list[str]) -> tuple[Ids, Indices]:
     """The ids in use, in their natural order, and each entry's position among them."""
     used = np.flatnonzero(np.bincount(cells.codes, minlength=len(cells.texts)))
     texts = cells.texts.take(used)
-    if rounded := pc.sum(pc.match_substring_regex(texts, r"^\d([.,]\d+)?E\+\d\d$")).as_py():
+    if rounded := pc.sum(pc.match_substring_regex(texts, r"^\d([.,]\d+)?E\+[1-9]\d$")).as_py():
         notes.append(
             f"Check: a spreadsheet seems to have rounded {counted(rounded, f'{role} id')} to a form such as "
             "9.78E+12, which can merge different ones. Export them as text."
+        )
+    if cells.respelt:
+        notes.append(
+            f"Merged {counted(cells.respelt, f'{role} id')} with one that looks the same, spaces aside."
         )
     names = texts.to_numpy(zero_copy_only=False)
     order = Ids(names).natural_order()

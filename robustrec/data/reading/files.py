@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import sys
 import zipfile
 import zlib
@@ -25,7 +26,7 @@ MAX_EXPANSION = 200  # ratings compress about tenfold
 FREE_EXPANSION = 256 << 20
 _COMPRESSIONS: dict[bytes, tuple[str, Any, Callable[[bytes], bytes]]] = {
     b"\x1f\x8b": (".gz", gzip, partial(gzip.compress, compresslevel=4, mtime=0)),
-    b"BZh91AY": (".bz2", bz2, bz2.compress),
+    rb"BZh[1-9]1AY": (".bz2", bz2, bz2.compress),
     b"\xfd7zXZ": (".xz", lzma, partial(lzma.compress, preset=1)),
 }
 _DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -102,7 +103,7 @@ class File:
     def _compression(self) -> tuple[str, Any, Callable[[bytes], bytes]] | None:
         with self._open() as stream:
             start = stream.read(8)
-        return next((kind for magic, kind in _COMPRESSIONS.items() if start.startswith(magic)), None)
+        return next((kind for magic, kind in _COMPRESSIONS.items() if re.match(magic, start)), None)
 
     def damaged(self, error: Exception) -> InputError:
         if isinstance(error, InputError):

@@ -35,7 +35,7 @@ def read_table(source: File | pd.DataFrame | str | Path) -> Table:
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return _parquet(file, data)
     data, encoding = as_utf8(data, file.label)
-    if re.match(rb'\s*(```\w*\s*)?(\[\s*)?\{\s*"', data):
+    if re.match(rb'\s*+((//|```).*+\s*+)*+(\[\s*+)?\{\s*+"', data):
         return _json(file, data, encoding)
     return read_delimited(file, data, encoding)
 
@@ -133,7 +133,7 @@ def _json(file: File, data: bytes, encoding: str) -> Table:
 
     def parse(text: bytes, row: int) -> Any:
         try:
-            return decode(text.decode()) if text.strip() else {}
+            return decode(text.decode()) if text.strip() and not text.startswith((b"//", b"```")) else {}
         except (ValueError, RecursionError) as error:
             line = row + getattr(error, "lineno", 1) - 1
             problem = (

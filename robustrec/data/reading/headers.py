@@ -123,8 +123,9 @@ def find_start(rows: Sequence[Row], unit: str) -> tuple[int, list[str] | None, l
     best = max(headings, key=lambda index: (roles_named(rows[index]), index), default=None)
     if best is None:
         return start, None, _titles(len(above), unit)
+    unnamed = [] if roles_named(rows[best]) else [f"Took the {unit} above the first row of data as a header."]
     # What follows the header is data, whatever it looks like, so that a bad first row is reported.
-    return best + 1, list(rows[best]), _titles(above.index(best), unit)
+    return best + 1, list(rows[best]), _titles(above.index(best), unit) + unnamed
 
 
 def _column(rows: Sequence[Row], column: int) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from robustrec.catalogue.errors import InputError
 from robustrec.data.reading.headers import fit
-from robustrec.data.reading.table import Table, counted, is_number, shown
+from robustrec.data.reading.table import Table, counted, is_number, is_small, shown
 
 RATING_ROLES = ("user", "item", "rating", "time")
 NO_RATINGS = "robustrec needs explicit ratings, such as stars; clicks, views and purchases will not do."
@@ -18,6 +18,7 @@ _ID_SHAPES = {
     ).match,
 }
 _is_date = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}\b|(\w+,? ){2,3}(19|20)\d\d\b").match
+_EPOCH = re.compile(r"([3-9]\d{8}|[12]\d{9})(\d{3}){0,3}(\.\d+)?|\d\.\d+[eE]\+?(0?[89]|1[12])")
 
 Roles = dict[str, int]
 
@@ -88,15 +89,17 @@ def _by_content(table: Table, spare: list[int]) -> Roles:
     spare = spare[:2] + [k for k in spare[2:] if not _mostly(table, k, _is_epoch)]
     if len(spare) < 2:
         raise _which_columns(table, "expected a user, an item and a rating in each row.")
-    candidates = [k for k in spare[2:] if _mostly(table, k, _is_small)]
+    candidates = [k for k in spare[2:] if _mostly(table, k, is_small)]
     candidates = [k for k in candidates if not _is_filler(table.samples[k])] or candidates[:1]
     starry = [k for k in spare if _mostly(table, k, _is_stars) and len(set(table.samples[k])) > 1]
     if len(spare) == 3 and len(starry) == 1 and not candidates:
         return _oriented(table, *(k for k in spare if k not in starry), rating=starry[0])
     if len(spare) == 3 and starry and spare[2] not in starry and len(set(table.samples[spare[2]])) > 11:
         raise _which_columns(table, f"the rating could be column {starry[0] + 1} or {spare[2] + 1}.")
-    if len(spare) > 2 and candidates in ([spare[2]], []) and _mostly(table, spare[2], is_number):
+    if (candidates and candidates == spare[2:3]) or (len(spare) == 3 and _mostly(table, spare[2], is_number)):
         return _oriented(table, *spare[:2], rating=spare[2])
+    if len(candidates) == 1:
+        raise _which_columns(table, "cannot tell which columns are the user and the item.")
     raise _which_rating(table, spare[0], spare[1], spare[2:])
 
 
@@ -122,21 +125,17 @@ def _oriented(table: Table, first: int, second: int, *, rating: int) -> Roles:
 
 
 def _with_time(table: Table, found: Roles) -> Roles:
-    if "time" in found:
-        return found
+    names = table.header or [""] * len(table.columns)
     spare = [k for k in _live(table) if k not in found.values()]
-    if table.header and any(fit(name, role) for name in table.header for role in RATING_ROLES):
-        times = sorted(
-            (k for k in spare if fit(table.header[k], "time")),
-            key=lambda k: -fit((table.header or [])[k], "time"),
-        )
+    if any(fit(name, role) for name in names for role in RATING_ROLES):
+        times = sorted((k for k in spare if fit(names[k], "time")), key=lambda k: -fit(names[k], "time"))
     else:
         times = [k for k in spare if _mostly(table, k, lambda text: _is_epoch(text) or _is_date(text))]
-    return found | {"time": times[0]} if times else found
+    return {"time": times[0]} | found if times else found
 
 
 def _which_rating(table: Table, user: int, item: int, spare: list[int]) -> InputError:
-    candidates = [k for k in spare if _mostly(table, k, _is_small)][:6]
+    candidates = [k for k in spare if _mostly(table, k, is_small)][:6]
     if not candidates:
         return _which_columns(table, f"there is no rating column. {NO_RATINGS}")
     lines = []
@@ -179,17 +178,9 @@ def _is_filler(sample: list[str]) -> bool:
     return len(set(sample)) == 1 or set(sample) == {"0", ""}
 
 
-def _is_small(text: str, limit: float = 100) -> bool:
-    return bool(is_number(text)) and abs(float(text.replace(",", "."))) <= limit
-
-
 def _is_stars(text: str) -> bool:
-    return _is_small(text, 10)
+    return is_small(text, 10)
 
 
 def _is_epoch(text: str) -> bool:
-    return bool(
-        re.fullmatch(
-            r"[3-9]\d{8}(\d{3})?(\.\d+)?|[12]\d{9}(\d{3}){0,3}(\.\d+)?|\d\.\d+[eE]\+?(0?[89]|1[12])", text
-        )
-    )
+    return bool(_EPOCH.fullmatch(re.sub(r"[,. ](?=\d{3}\b)", "", text)))

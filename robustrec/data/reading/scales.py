@@ -36,12 +36,13 @@ def find_scale(
     outside = (levels < low) | (levels > high)
     if outside.any():
         row = int(np.argmax((values < low) | (values > high)))
-        whose = "the scale" if given else "the other ratings' scale of"
+        whose = "the scale" if given else "the other ratings' scale,"
         raise error(
             row,
             f"the rating {values[row]:g} is outside {whose} {low:g} to {high:g} "
-            f"({counts[outside].sum():,} of {len(values):,} are). Correct it; or use --missing={values[row]:g} "
-            f"if it means 'not rated'; or --scale={min(low, levels[0]):g}:{max(high, levels[-1]):g} if it is real.",
+            f"({counted(counts[outside].sum(), 'rating')} in all). Correct it; or use "
+            f"--missing={values[row]:g} if it means 'not rated'; or "
+            f"--scale={min(low, levels[0]):g}:{max(high, levels[-1]):g} if it is real.",
         )
     steps = f"in steps of {step:g}" if step else "with no steps"
     notes.append(

@@ -15,8 +15,10 @@ from robustrec.catalogue.errors import InputError
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.data.source import Copy
 
-NUMBER = r"^[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?$"
-is_number = re.compile(NUMBER).match
+NUMBER = r"^[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?$"
+is_number = re.compile(NUMBER).fullmatch
+# From 1E+11 up a spreadsheet drops digits, so those ids cannot be had back.
+_FLOATED = r"^$|^\d+\.0+$|^\d(\.\d+)?(e\+\d\d|E\+0\d)$"
 _SAMPLE_CELLS = 20_000
 
 
@@ -25,6 +27,7 @@ class Cells(NamedTuple):
 
     texts: Any  # an Arrow array of trimmed strings, "" for an empty cell
     codes: Indices
+    respelt: int = 0  # how many texts became the same as another
 
     @classmethod
     def of(cls, column: Any) -> "Cells":
@@ -36,10 +39,16 @@ class Cells(NamedTuple):
         texts = _as_text(coded.dictionary).fill_null("")
         if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
             texts = pa.array([unicodedata.normalize("NFC", text) for text in texts.to_pylist()])
+            texts = pc.replace_substring(texts, "\N{NO-BREAK SPACE}", " ")
         merged = pc.utf8_trim_whitespace(texts).dictionary_encode()
-        return cls(merged.dictionary, merged.indices.to_numpy()[coded.indices.to_numpy()])
+        codes = merged.indices.to_numpy()[coded.indices.to_numpy()]
+        named = merged.filter(pc.not_equal(merged.dictionary_decode(), ""))
+        return cls(merged.dictionary, codes, len(named) - len(named.unique()))
 
-    def text(self, row: int) -> str:
+    def at(self, rows: Indices) -> "Cells":
+        return self._replace(codes=self.codes[rows])
+
+    def text(self, row: Any) -> str:
         return str(self.texts[self.codes[row]])
 
     def matching(self, pattern: str) -> Flags:
@@ -55,12 +64,12 @@ class Cells(NamedTuple):
 
     def as_ids(self) -> "Cells":
         """Whole numbers that all went through floating point, as 7.0 or 7e+00, get their digits back."""
-        if not pc.all(pc.match_substring_regex(self.texts, r"^$|^\d+\.0+$|^\d\.\d+e\+\d\d$")).as_py():
+        if not pc.all(pc.match_substring_regex(self.texts, _FLOATED)).as_py():
             return self
         digits = [text and f"{float(text):.16g}" for text in self.texts.to_pylist()]
         if len(set(digits)) < len(digits) or not all(text.isdigit() for text in digits if text):
             return self
-        return Cells(pa.array(digits), self.codes)
+        return self._replace(texts=pa.array(digits))
 
     def strings(self) -> Any:
         return self.texts.to_numpy(zero_copy_only=False)[self.codes]
@@ -117,6 +126,11 @@ def text_column(values: Any) -> Any:
         return pa.chunked_array([texts], pa.string())
     except UnicodeError:  # half a surrogate pair, as cutting a review short leaves
         return text_column([text and text.encode(errors="backslashreplace").decode() for text in texts])
+
+
+def is_small(text: str, limit: float = 100) -> bool:
+    """Whether `text` is a number that could be a rating."""
+    return bool(is_number(text)) and abs(float(text.replace(",", "."))) <= limit
 
 
 def shown(text: object) -> str:

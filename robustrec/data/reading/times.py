@@ -18,11 +18,11 @@ _MOST_PARSED_SINGLY = 50_000
 
 
 def read_times(column: Any, notes: list[str]) -> Floats | None:
-    """NaN where a row has no readable time; None if no row has one."""
+    """NaN where a row has no readable time; None if no row has one, or all are 0 or 1."""
     with warnings.catch_warnings(action="ignore"):  # pandas remarks on formats and time zones
         times = _cast(column)
         times = _parse(Cells.of(column), notes) if times is None else times
-    return times if (np.nan_to_num(times) != 0).any() else None
+    return times if (np.abs(times) > 1).any() else None
 
 
 def _cast(column: Any) -> Floats | None:
