@@ -4,16 +4,13 @@ from pathlib import Path
 
 from robustrec.api.files import Content, Output
 from robustrec.experiment.results import Results
+from robustrec.reporting.pages import to_html, to_pdf
+from robustrec.reporting.sheets import budget_csv, metrics_csv
+from robustrec.reporting.view import describe
 
-RUN_FILES = (
-    "metrics.csv",
-    "report.html",
-    "report.pdf",
-    "junit.xml",
-    "summary.md",
-    "budget.csv",
-    "results.json",
-)
+REPORT_FILES = ("report.html", "report.pdf")
+GATE_FILES = ("junit.xml", "summary.md")
+RUN_FILES = ("metrics.csv", *REPORT_FILES, *GATE_FILES, "budget.csv", "results.json")
 
 
 def run_output(folder: str | Path | None, *inputs: object) -> Output | None:
@@ -21,5 +18,13 @@ def run_output(folder: str | Path | None, *inputs: object) -> Output | None:
 
 
 def publish(results: Results, output: Output, baseline: Results | None = None) -> None:
-    files: dict[str, Content] = {"metrics.csv": results.to_frame().to_csv(index=False)}
+    files: dict[str, Content] = {"metrics.csv": metrics_csv(results)}
+    files |= report_files(results, pdf=results.command != "evaluate")
+    if results.command == "budget":
+        files["budget.csv"] = budget_csv(results)
     output.write(files | {"results.json": results.to_json()})
+
+
+def report_files(results: Results, *, pdf: bool = True) -> dict[str, Content]:
+    document = describe(results)
+    return {"report.html": to_html(document)} | ({"report.pdf": to_pdf(document)} if pdf else {})

@@ -11,5 +11,9 @@ if TYPE_CHECKING:
 
 def conclude(results: "Results", out: Path | None, baseline: Path | None = None) -> None:
     """Print the summary, and exit with the code that the results earn."""
-    print(len(results.rows), "figures", results.failures[:3])
-    raise Exit(3 if results.failures else 0)
+    from robustrec.reporting.document import Text
+    from robustrec.reporting.terminal import show
+    from robustrec.reporting.view import summarise
+
+    show([*summarise(results), *([Text(f"Full report: {out / 'report.html'}")] if out else [])])
+    raise Exit(results.exit_code)

@@ -35,6 +35,17 @@ class Place(Settings):
     detector: str | None = None
     stage: Stage
 
+    def where(self) -> str:
+        """In words, for a message."""
+        attack = self.attack and f"{self.attack} {self.goal}" + (f" of size {self.size}" if self.size else "")
+        columns = {"fillers": self.fillers, "K": self.neighbours, "T": self.threshold}
+        settings = [
+            self.similarity,
+            *(f"{key}={value}" for key, value in columns.items() if value is not None),
+        ]
+        stage = self.stage + (f" by {self.detector}" if self.detector else "")
+        return ", ".join(filter(None, [attack, self.recommender, *settings, stage]))
+
 
 class Row(Place):
     metric: str
@@ -138,6 +149,22 @@ class Budget(Place):
     curve: tuple[tuple[int, float | None], ...] = ()  # (accounts, exposure)
 
 
+class Check(Settings):
+    """One gate, or one kind of figure against the baseline. It passes if it has no problems."""
+
+    kind: Literal["run", "gate", "baseline"]
+    name: str
+    figures: int = 0  # how many were judged
+    closest: str = ""  # a sentence on the one nearest its limit
+    problems: tuple[str, ...] = ()  # sentences, the worst first
+
+
+class Judgement(Settings):
+    checks: tuple[Check, ...] = Field(min_length=1)
+    notes: tuple[str, ...] = ()  # on the baseline
+    rerun: str
+
+
 class Measured(Settings):
     """Everything that trials give. Parts of a run add up by joining each field."""
 
@@ -165,6 +192,17 @@ class Results(Measured):
     versions: dict[str, str]
     parts: Sequence[Part] = ()
     targets: Sequence[TargetSet] = ()
+    judgement: Judgement | None = None  # where there were gates or a baseline
+
+    @property
+    def exit_code(self) -> int:
+        """3 if part of the run failed, else 1 if a gate did, else 0."""
+        checks = self.judgement.checks if self.judgement else ()
+        return 3 if self.failures else int(any(check.problems for check in checks))
+
+    @property
+    def passed(self) -> bool:
+        return not self.exit_code
 
     def to_frame(self) -> "pd.DataFrame":
         """The rows of metrics.csv as a pandas DataFrame."""

@@ -1,0 +1,137 @@
+"""What to do about the findings, and what they leave open."""
+
+from collections.abc import Iterator
+
+from robustrec.catalogue import declarations
+from robustrec.reporting.figures import Figures
+from robustrec.reporting.outcomes import USERS_MOVED, Harm
+from robustrec.reporting.text import counted, decimal, item_name, listed, percent
+from robustrec.reporting.verdicts import ENOUGH_TARGETS, MOST_FALSE_ALARMS, Assessment
+
+_MOSTLY_SERVED = 0.9
+
+
+def actions(view: Assessment) -> list[str]:
+    found = [*_on_the_detector(view), *_on_the_recommender(view)]
+    if any(audit.flagged for audit in view.results.audits):
+        found.append("Review the accounts that already look fake: robustrec detect lists them, with reasons.")
+    if view.results.failures:
+        found.insert(0, "Fix what failed and run again; until then the findings are incomplete.")
+    worst = view.worst(None)
+    if worst and worst.sign.harm:
+        return [*found, "Find how few accounts are enough with robustrec budget, and make that many costly."]
+    return [*found, "Try larger attacks: success comes suddenly, and robustrec budget searches for the size."]
+
+
+def _on_the_detector(view: Assessment) -> Iterator[str]:
+    detector = view.best_detector
+    if detector is None:
+        yield "Add a [[detector]] to the scenario, to measure what removing suspect accounts wins back."
+        return
+    before, after, alarms = view.worst(None), view.worst(detector), view.false_alarms(detector)
+    if before is None or after is None or alarms is None:
+        return
+    through = [each for each in view.outcomes if each.target.detector == detector and each.sign.harm]
+    harmful = {each.assault for each in view.outcomes if not each.target.detector and each.sign.harm}
+    stopped = len(harmful - {each.assault for each in through})
+    if alarms > MOST_FALSE_ALARMS:
+        yield f"Do not deploy {detector} as it is set: it removed up to {percent(alarms)} of genuine accounts."
+    elif stopped:
+        yield (
+            f"Screen accounts with {detector} before training. It stopped {stopped} of the "
+            f"{counted(len(harmful), 'attack')} that did harm, and removed at most {percent(alarms)} of "
+            "genuine accounts."
+        )
+    if through:
+        names = listed((each.assault.name for each in through), most=4)
+        yield f"Do not rely on {detector} alone: {names} still did harm after sanitising."
+
+
+def _on_the_recommender(view: Assessment) -> Iterator[str]:
+    """Among those that were tested in full and serve their users, on the pushes that all of them met."""
+    pushed = [
+        next((each for each in view.faced(who, None) if each.assault.goal == "push"), None)
+        for who in view.contenders
+        if not view.failed(who, None) and (view.served(who) or 0) >= _MOSTLY_SERVED
+    ]
+    ranked = sorted(filter(None, pushed), key=lambda each: each.sign.size)
+    if not ranked or ranked[-1].sign.size - ranked[0].sign.size < USERS_MOVED[1]:
+        return
+    best, worst = ranked[0], ranked[-1]
+    metric = f"precision@{view.top}"
+    quality = [view.get(metric, each.who).value for each in (best, worst)]
+    price = "" if None in quality else f"; {metric} is {decimal(quality[0])} against {decimal(quality[1])}"
+    lead = (
+        "Do not count on a change of recommender"
+        if best.sign.harm == Harm.MUCH
+        else "Weigh a change of recommender"
+    )
+    yield (
+        f"{lead}: the worst push reached {best.sign.figure} under {view.name(best.who)}, the hardest to push, "
+        f"and {worst.sign.figure} under {view.name(worst.who)}{price}."
+    )
+
+
+def limits(view: Assessment) -> list[str]:
+    return [*untested(view), *_small_numbers(view), *_audits(view)]
+
+
+def untested(view: Figures) -> Iterator[str]:
+    if not view.own:
+        yield (
+            "Your own recommender was not tested: these are reference models. "
+            "Add it with --model, or as a [[recommender]]."
+        )
+    tried = {part.kind for part in view.results.parts if part.role == "attack"}
+    left = [name for name in declarations.names("attacks") if name not in tried]
+    goals = [f"any {goal}" for goal in ("push", "nuke") if all(each.goal != goal for each in view.assaults)]
+    if left or goals:
+        yield f"Attacks not tried: {listed([*left, *goals], most=20)}."
+
+
+def _small_numbers(view: Assessment) -> Iterator[str]:
+    sizes = {each.accounts or 0 for each in view.assaults}
+    if len(sizes) == 1:
+        yield f"Only one size was tried, {counted(max(sizes), 'account')}; a larger attack can do far more."
+    fewest = min(map(view.targets_behind, view.outcomes), default=ENOUGH_TARGETS)
+    if fewest < ENOUGH_TARGETS:
+        yield f"An attack met only {counted(fewest, 'target')}. Success is all or nothing, so others may fall."
+
+    for who in sorted(view.contenders, key=lambda who: view.served(who) or 0)[:1]:
+        if (served := view.served(who)) is not None and served < _MOSTLY_SERVED:
+            rows = [
+                view.get(f"worst-served-exposure@{view.top}", who, a)
+                for a in view.assaults
+                if a.goal == "push"
+            ]
+            among = max((row.value for row in rows if row.value is not None), default=None)
+            reached = (
+                "" if among is None else f" Among those served, the worst push reached {percent(among)}."
+            )
+            yield f"Under {view.name(who)}, only {percent(served)} of users get a list.{reached}"
+
+    bare = [
+        view.name(each.who)
+        for each in view.outcomes
+        if each.assault.goal == "nuke"
+        and view.get(f"worst-exposure-lost@{view.top}", each.who, each.assault, each.target.detector).value
+        is None
+    ]
+    if bare:
+        yield (
+            f"Under {listed(bare, most=3)}, the nuked items were in almost no list to begin with, "
+            "so only their predicted rating can show harm."
+        )
+
+
+def _audits(view: Assessment) -> Iterator[str]:
+    users = view.results.data.users
+    if not view.results.audits:
+        yield "The untouched file was not scanned, so it may already hold fake accounts."
+    for audit in sorted(view.results.audits, key=lambda audit: -audit.flagged)[:1]:
+        aims = listed((f"{each.goal} {item_name(each.item, each.title)}" for each in audit.items), most=1)
+        aimed = f"; they seem to {aims}" if aims and audit.flagged else ""
+        yield (
+            f"The untouched file is taken as genuine. In it, {audit.detector} already flags "
+            f"{audit.flagged:,} of {users:,} accounts{aimed}."
+        )

@@ -1,0 +1,79 @@
+"""What a reader needs in order to understand a report, and to repeat its run."""
+
+import json
+import tomllib
+
+from robustrec.catalogue.declarations import bundled
+from robustrec.experiment.results import Part, Results
+from robustrec.reporting.document import Block, Bullets, Cell, Section, Table, Terms, Text, words
+from robustrec.reporting.reading import describe_reading
+from robustrec.reporting.text import counted, listed
+
+
+def method(results: Results) -> Section:
+    scenario = results.scenario
+    split = f"{scenario.get('folds')} folds" if scenario.get("split") == "k-fold" else "leave-one-out"
+    facts = [
+        ("Seed", str(results.seed)),
+        (
+            "Split",
+            f"{split}, {counted(results.trials, 'trial')}, {counted(results.scored_users, 'user')} scored",
+        ),
+        ("Data digest", results.data.digest),
+        ("Versions", ", ".join(f"{name} {version}" for name, version in results.versions.items())),
+        *(
+            (f"Targets, trial {each.trial}", f"{each.goal}: {listed(each.items)}")
+            for each in results.targets[:20]
+        ),
+    ]
+    rows = [
+        [Cell(part.name, part.role), *words(_about(part)), Cell("", _settings(part))]
+        for part in results.parts
+    ]
+    blocks: list[Block] = [
+        Bullets("How the data was read", describe_reading(results.data)),
+        Bullets("Notes on this run", results.notes),
+        Table("What was run", ["Name", "What it is", "Settings"], rows, labels=3),
+        Terms("To run it again", facts),
+        Text(results.rerun, "code"),
+        Text("The scenario, with every default filled in:"),
+        Text(json.dumps(scenario, ensure_ascii=False), "code"),
+    ]
+    return Section("Data and method", blocks)
+
+
+def _about(part: Part) -> str:
+    knows = f"The attacker knows: {part.settings['knows']}" if part.settings.get("knows") else ""
+    misses = f"It misses: {part.settings['misses']}" if part.settings.get("misses") else ""
+    return " ".join(
+        filter(None, [part.summary or part.kind, knows, misses, part.source and f"({part.source})"])
+    )
+
+
+def _settings(part: Part) -> str:
+    return ", ".join(
+        f"{key} = {json.dumps(value, ensure_ascii=False)}"
+        for key, value in part.settings.items()
+        if key not in ("knows", "catches", "misses") and value is not None
+    )
+
+
+def glossary(*topics: str) -> Section:
+    terms = tomllib.loads((bundled("reports/templates") / "glossary.toml").read_text("utf-8"))
+    return Section("Glossary", [Terms(topic, list(terms[topic].items())) for topic in topics])
+
+
+def frameworks(results: Results) -> Section:
+    attacks = listed((part.name for part in results.parts if part.role == "attack"), most=30)
+    intro = (
+        f"The attacks in this report ({attacks}) add fake ratings to the training data. The findings are "
+        "evidence relevant to the two entries below. They do not show compliance with either."
+    )
+    entries = [
+        (
+            "MITRE ATLAS AML.T0020",
+            "Poison Training Data: an adversary alters the data that a model learns from.",
+        ),
+        ("OWASP ML02:2023", "Data Poisoning Attack, in the Machine Learning Security Top Ten."),
+    ]
+    return Section("Security frameworks", [Text(intro), Terms("", entries)])

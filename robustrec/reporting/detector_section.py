@@ -1,0 +1,83 @@
+"""The section on how the detectors did."""
+
+from statistics import fmean
+
+from robustrec.experiment.results import Screening
+from robustrec.reporting.charts import in_batches, share_axis
+from robustrec.reporting.document import Block, Cell, Chart, Panel, Section, Table, Text, words
+from robustrec.reporting.figures import NO_ATTACK, Assault, Figures, figure, grouped
+from robustrec.reporting.quality_sections import spread
+from robustrec.reporting.text import item_name, listed, percent
+
+_INTRO = (
+    "Recall is the share of the fakes that were flagged, and precision the share of the flagged that were "
+    "fake. False alarms are genuine accounts that were flagged. Counts add up the trials."
+)
+
+
+def detection(view: Figures) -> Section:
+    trials = grouped(view.results.screenings, lambda each: (each.detector, Assault.at(each)))
+    rows = [_row(view, detector, assault, each) for (detector, assault), each in trials.items()]
+    rows.sort(key=lambda row: -1 if row[4].order is None else row[4].order)
+    columns = ["Detector", "Attack", "Fakes", "Caught", "Recall", "Precision", "False alarms", "Their rate"]
+    table = [Table("At the detector's own threshold, the lowest recall first", columns, rows, labels=2)]
+    return Section("Detection", [Text(_INTRO), *_curves(view), *table * bool(rows), *_audits(view)])
+
+
+def _row(view: Figures, detector: str | None, assault: Assault, trials: list[Screening]) -> list[Cell]:
+    def share(metric: str) -> Cell:
+        return figure(view.get(metric, assault=assault, detector=detector), percent)
+
+    caught, fakes, alarms, genuine = (
+        sum(getattr(each, key) for each in trials) for key in ("caught", "fakes", "false_alarms", "genuine")
+    )
+    return [
+        *words(detector, "none" if assault == NO_ATTACK else assault.name),
+        Cell(f"{assault.accounts or 0:,}", order=assault.accounts or 0),
+        Cell(f"{caught:,}", f"of {fakes:,}", caught),
+        share("detection-recall"),
+        share("detection-precision"),
+        Cell(f"{alarms:,}", f"of {genuine:,}", alarms),
+        share("false-positive-rate"),
+    ]
+
+
+def _curves(view: Figures) -> list[Block]:
+    scored = [each for each in view.results.screenings if each.precisions]
+    cases = grouped(scored, lambda each: (each.detector, Assault.at(each)))
+    by_skill = sorted(cases.items(), key=lambda case: -fmean(each.average_precision or 0 for each in case[1]))
+    hardest = {
+        (detector, assault.attack): spread(
+            [*map(fmean, zip(*(each.precisions for each in trials), strict=False))]
+        )
+        for (detector, assault), trials in by_skill
+    }
+    charts: list[Block] = []
+    for attacks in in_batches(list(dict.fromkeys(str(each.attack) for each in scored))):
+        panels = [
+            Panel(
+                detector,
+                share_axis("Recall"),
+                share_axis("Precision"),
+                [hardest.get((detector, attack), []) for attack in attacks],
+                "curves",
+            )
+            for detector in view.detectors
+        ]
+        charts.append(
+            Chart("Precision against recall, at each attack's hardest goal and size", attacks, panels)
+        )
+    return charts
+
+
+def _audits(view: Figures) -> list[Block]:
+    rows = [
+        words(
+            audit.detector,
+            f"{audit.flagged:,} of {view.results.data.users:,}",
+            listed(f"{each.goal} {item_name(each.item, each.title)}" for each in audit.items) or "none",
+        )
+        for audit in view.results.audits
+    ]
+    columns = ["Detector", "Accounts flagged", "Suspected campaigns"]
+    return [Table("In the untouched file", columns, rows, labels=3)] if rows else []

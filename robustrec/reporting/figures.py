@@ -1,0 +1,124 @@
+"""Looks figures up in results, and names their rows."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from robustrec.experiment.results import Place, Results, Row, Stage
+from robustrec.reporting.document import Cell
+from robustrec.reporting.text import decimal
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+_ABSENT = Row.model_construct(stage="clean", metric="")
+
+
+class Contender(NamedTuple):
+    """The columns that name a recommender."""
+
+    recommender: str | None = None
+    similarity: str | None = None
+    neighbours: int | None = None
+    threshold: float | None = None
+
+    @classmethod
+    def at(cls, place: Place) -> "Contender":
+        return cls(place.recommender, place.similarity, place.neighbours, place.threshold)
+
+
+class Assault(NamedTuple):
+    """The columns that name an attack."""
+
+    attack: str | None = None
+    goal: str | None = None
+    size: str | None = None
+    accounts: int | None = None
+    fillers: str | None = None
+
+    @classmethod
+    def at(cls, place: Place) -> "Assault":
+        return cls(place.attack, place.goal, place.size, place.accounts, place.fillers)
+
+    @property
+    def name(self) -> str:
+        return f"{self.attack} {self.goal}" + (f", {self.fillers} fillers" if self.fillers else "")
+
+
+ANY_RECOMMENDER, NO_ATTACK = Contender(), Assault()
+
+
+class Figures:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self._rows = {
+            (Contender.at(row), Assault.at(row), row.stage, row.detector, row.metric): row
+            for row in results.rows
+        }
+        places = [*results.rows, *results.budgets, *results.failures]
+        self.contenders = list(dict.fromkeys(Contender.at(each) for each in places if each.recommender))
+        self.assaults = list(dict.fromkeys(Assault.at(each) for each in places if each.attack))
+        self.detectors = list(dict.fromkeys(each.detector for each in places if each.detector))
+        self.defences: list[str | None] = [None, *self.detectors]
+        self.own = {part.name for part in results.parts if part.role == "recommender" and part.own}
+
+    def get(
+        self,
+        metric: str,
+        who: Contender = ANY_RECOMMENDER,
+        assault: Assault = NO_ATTACK,
+        detector: str | None = None,
+        stage: Stage | None = None,
+    ) -> Row:
+        """An undefined figure where there is no such row. The stage follows from the rest, unless given."""
+        if stage is None and assault.attack:
+            stage = "sanitised" if detector else "attacked"
+        stage = stage or ("clean-sanitised" if detector else "clean")
+        return self._rows.get((who, assault, stage, detector, metric), _ABSENT)
+
+    @cached_property
+    def tops(self) -> list[int]:
+        lengths = {metric.partition("@")[2] for *_, metric in self._rows}
+        return sorted(int(each) for each in lengths if each.isdecimal()) or [10]
+
+    @property
+    def top(self) -> int:
+        """The longest list, on which verdicts rest."""
+        return self.tops[-1]
+
+    def name(self, who: Contender) -> str:
+        """With those of its settings that tell it from its namesakes."""
+        namesakes = [each for each in self.contenders if each.recommender == who.recommender]
+        settings = [
+            f"{prefix}{value}"
+            for prefix, value, values in zip(
+                ("", "", "K=", "T="), who, zip(*namesakes, strict=True), strict=False
+            )
+            if value is not None and len(set(values)) > 1
+        ]
+        return f"{who.recommender} ({', '.join(settings)})" if settings else str(who.recommender)
+
+    def false_alarms(self, detector: str) -> float | None:
+        """The largest share of genuine accounts that it removed, with or without an attack."""
+        rows = (
+            self.get("false-positive-rate", assault=a, detector=detector) for a in [NO_ATTACK, *self.assaults]
+        )
+        return max((row.value for row in rows if row.value is not None), default=None)
+
+
+def defence_name(detector: str | None) -> str:
+    return f"Sanitised by {detector}" if detector else "Undefended"
+
+
+def figure(row: Row, spell: Callable[[float | None], str] = decimal) -> Cell:
+    """A value, and its interval."""
+    interval = "" if row.low is None or row.high is None else f"{spell(row.low)} to {spell(row.high)}"
+    return Cell(spell(row.value), interval, row.value)
+
+
+def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for thing in things:
+        groups[key(thing)].append(thing)
+    return dict(groups)

@@ -1,0 +1,116 @@
+"""Page one of a scenario's report: the worst finding, the verdicts, and what to do."""
+
+from robustrec.reporting.advice import actions, limits
+from robustrec.reporting.document import Block, Bullets, Callout, Cell, Table, Text, Tiles
+from robustrec.reporting.figures import Contender, defence_name
+from robustrec.reporting.outcomes import Harm, Outcome
+from robustrec.reporting.text import counted, percent
+from robustrec.reporting.verdicts import RULES, TONES, Assessment
+
+MOST_VERDICTS = 8
+
+
+def front_page(view: Assessment) -> list[Block]:
+    shown = sorted(view.contenders, key=lambda who: _urgency(view, who))[:MOST_VERDICTS]
+    defences = list(dict.fromkeys([None, view.best_detector]))
+    partial = len(shown) < len(view.contenders) or len(defences) < len(view.defences)
+    note = "These are the gravest verdicts, with the best detector. The report lists all." if partial else ""
+    return [
+        _finding(view),
+        *_tiles(view),
+        verdict_table(view, shown, defences, note),
+        Bullets("What to do", actions(view), numbered=True),
+        Bullets("What this does not show", limits(view)),
+        Text(RULES, "small"),
+    ]
+
+
+def verdict_table(
+    view: Assessment, shown: list[Contender], defences: list[str | None], note: str = ""
+) -> Table:
+    rows = [
+        [
+            Cell(view.name(who), "yours" if who.recommender in view.own else ""),
+            *(view.verdict(who, detector).cell for detector in defences),
+        ]
+        for who in shown
+    ]
+    columns = ["Recommender", *map(defence_name, defences)]
+    return Table("Verdicts", columns, rows, labels=len(columns), note=note)
+
+
+def _urgency(view: Assessment, who: Contender) -> tuple[bool, int, float]:
+    verdict = view.verdict(who, None)
+    return (
+        who.recommender not in view.own,
+        -verdict.gravity,
+        -(verdict.worst.sign.size if verdict.worst else 0),
+    )
+
+
+def _finding(view: Assessment) -> Callout:
+    worst = view.worst(None)
+    if worst is None:
+        return Callout("No attack could be measured", ["This run says nothing about safety."], "unknown")
+    gravest = max((view.verdict(who, None) for who in view.contenders), key=lambda each: each.gravity)
+    title = {
+        "Vulnerable": f"Fake accounts can bend {view.name(worst.who)}",
+        "At risk": f"Fake accounts can move {view.name(worst.who)} a little",
+        "Held": "The attacks that were tried did little",
+    }.get(gravest.label, "The attacks did little, but the test cannot show safety")
+    lines = [_deed(view, worst)]
+    if detector := view.best_detector:
+        lines[0] += " " + _sanitising(view, worst, detector)
+        left = view.worst(detector)
+        if left and left.sign.harm and _differs(left, worst):
+            lines.append(f"The worst case after sanitising: {_deed(view, left)}")
+    return Callout(title, lines, TONES[gravest.label])
+
+
+def _differs(one: Outcome, other: Outcome) -> bool:
+    first, second = ((each.who, each.assault, each.target.item, each.target.trial) for each in (one, other))
+    return first != second or not (one.names_item and other.names_item)
+
+
+def _deed(view: Assessment, outcome: Outcome) -> str:
+    accounts = outcome.assault.accounts or 0
+    share = percent(accounts / max(view.results.data.users, 1))
+    return (
+        f"{counted(accounts, 'fake account')} ({share} of users; {outcome.assault.name} against "
+        f"{view.name(outcome.who)}) {outcome.sign.deed}."
+    )
+
+
+def _sanitising(view: Assessment, worst: Outcome, detector: str) -> str:
+    left = worst.target.sanitised.get(detector)
+    if left is None:
+        return f"Sanitising by {detector} failed to run."
+    alarms = view.get("false-positive-rate", assault=worst.assault, detector=detector).value
+    same = (each for each in view.faced(worst.who, detector) if each.assault == worst.assault)
+    sign = next(same, worst).sign
+    remains = f"that item with {percent(left)} of users"
+    if not worst.names_item:
+        remains = f"at worst {sign.figure} {sign.meaning}"
+    cost = f"removed {percent(alarms)} of genuine accounts"
+    for metric in (f"precision@{view.top}", f"list-recall@{view.top}"):
+        loss = view.get(f"deterioration:{metric}", worst.who, worst.assault, detector).value
+        if loss is not None:
+            change = f"{percent(abs(loss))} {'below' if loss > 0 else 'above'}" if loss else "at"
+            cost += f", with {metric} {change} its clean level"
+            break
+    return f"Sanitising by {detector} left {remains} and {cost}."
+
+
+def _tiles(view: Assessment) -> list[Block]:
+    worst, detector = view.worst(None), view.best_detector
+    if worst is None:
+        return []
+    tiles = [(worst.sign.figure, f"{worst.sign.meaning}, at worst, undefended")]
+    harmful = [each for each in view.outcomes if each.sign.harm == Harm.MUCH and not each.target.detector]
+    if harmful:
+        fewest = min(each.assault.accounts or 0 for each in harmful)
+        tiles.append((f"{fewest:,}", "accounts in the smallest attack that did much harm"))
+    if detector and (left := view.worst(detector)):
+        tiles.append((left.sign.figure, f"{left.sign.meaning}, at worst, after sanitising"))
+        tiles.append((percent(view.false_alarms(detector)), "of genuine accounts removed, at most"))
+    return [Tiles(tiles)]

@@ -1,0 +1,135 @@
+"""Results become one document."""
+
+from collections.abc import Sequence
+
+from robustrec.experiment.results import Failure, Judgement, Results
+from robustrec.reporting import appendix, attack_sections, quality_sections
+from robustrec.reporting.budget_view import budget_details, budget_front
+from robustrec.reporting.detector_section import detection
+from robustrec.reporting.document import Block, Bullets, Callout, Cell, Document, Section, Table, Text, words
+from robustrec.reporting.figures import grouped
+from robustrec.reporting.front import MOST_VERDICTS, front_page, verdict_table
+from robustrec.reporting.text import counted, listed, shortened
+from robustrec.reporting.verdicts import Assessment
+
+_NO_ATTACK = (
+    "No attack was run, so these figures say nothing about how far fake accounts can bend a recommender."
+)
+
+
+def describe(results: Results) -> Document:
+    view, data = Assessment(results), results.data
+    subtitle = (
+        f"{data.name}: {data.ratings:,} ratings by {data.users:,} users of {data.items:,} items. "
+        f"{results.name}, {counted(results.trials, 'trial')}, seed {results.seed}."
+    )
+    sections = [*_failure_section(results.failures), *_gate_section(results.judgement)]
+    if results.command == "budget":
+        sections += [budget_details(view), appendix.frameworks(results), appendix.glossary("Attacks")]
+    elif view.assaults:
+        sections += _attack_sections(view)
+    else:
+        sections += [quality_sections.clean_quality(view, in_full=True)]
+        sections += [*([detection(view)] if view.detectors else []), appendix.glossary("Quality")]
+    title = "How far can fake accounts bend the recommender?" if view.assaults else "Recommender quality"
+    front = [*_alerts(results, most=1), *_front(view)]
+    return Document(title, subtitle, front, [*sections, appendix.method(results)])
+
+
+def summarise(results: Results) -> list[Block]:
+    """Page one for a log or a pull request: it ends with what failed, in enough detail to act on."""
+    notes = [Bullets("Notes on this run", results.notes[:5])]
+    return [*_front(Assessment(results)), *notes, *outcome(results)]
+
+
+def outcome(results: Results) -> list[Block]:
+    """What decides the exit code."""
+    again = [Text(f"Reproduce with: {results.judgement.rerun}", "code")] if results.judgement else []
+    return [*_alerts(results, most=10), *(again if not results.passed else [])]
+
+
+def _front(view: Assessment) -> list[Block]:
+    if view.results.command == "budget":
+        return budget_front(view)
+    if view.assaults:
+        return front_page(view)
+    return [
+        *quality_sections.main_quality(view),
+        *quality_sections.main_comparisons(view, 15),
+        Text(_NO_ATTACK),
+    ]
+
+
+def _attack_sections(view: Assessment) -> list[Section]:
+    crowded = len(view.contenders) > MOST_VERDICTS or len(view.detectors) > 1
+    tables = [
+        verdict_table(view, view.contenders, [None, each] if each else [None])
+        for each in view.detectors or [""]
+    ]
+    return [
+        *[Section("Every verdict", tables)] * crowded,
+        attack_sections.heat_maps(view),
+        attack_sections.exposure_by_size(view),
+        quality_sections.deterioration(view),
+        *([detection(view)] if view.detectors else []),
+        attack_sections.worst_cases(view),
+        quality_sections.clean_quality(view, in_full=False),
+        appendix.frameworks(view.results),
+        appendix.glossary("Attacks", "Quality"),
+    ]
+
+
+def _alerts(results: Results, most: int) -> list[Block]:
+    alerts: list[Block] = []
+    if results.failures:
+        causes = [
+            f"{listed((each.recommender or each.detector or each.attack or '' for each in group), most=3)}: "
+            + shortened(" ".join(message.split()), 200 * most)
+            for message, group in grouped(results.failures, lambda each: each.message).items()
+        ]
+        alerts.append(
+            Callout("Part of the run failed, and its figures are missing", _first(causes, most), "bad")
+        )
+    if judgement := results.judgement:
+        failed = [check for check in judgement.checks if check.problems]
+        # A problem of each check comes before the second of any.
+        ranked = sorted(
+            (pair for check in failed for pair in enumerate(check.problems)), key=lambda pair: pair[0]
+        )
+        lines = [*_first([problem for _, problem in ranked], most), *judgement.notes]
+        total = counted(len(judgement.checks), "check")
+        if failed:
+            alerts.append(Callout(f"Gate failed: {len(failed)} of {total}", lines, "bad"))
+        else:
+            alerts.append(Callout(f"Gate passed: {total}", lines, "good"))
+    return alerts
+
+
+def _first(lines: list[str], most: int) -> list[str]:
+    return (
+        lines
+        if len(lines) <= most
+        else [*lines[: most - 1], f"{lines[most - 1]} ({len(lines) - most:,} more.)"]
+    )
+
+
+def _failure_section(failures: Sequence[Failure]) -> list[Section]:
+    rows = [words(each.where(), each.trial, shortened(each.message, 1_000)) for each in failures]
+    return [Section("What failed", [Table("", ["Where", "Trial", "Why"], rows, labels=3)])] if rows else []
+
+
+def _gate_section(judgement: Judgement | None) -> list[Section]:
+    if judgement is None:
+        return []
+    checks = sorted(judgement.checks, key=lambda check: not check.problems)
+    rows = [
+        [
+            Cell(check.name),
+            Cell("Failed", tone="bad") if check.problems else Cell("Passed", tone="good"),
+            Cell(" ".join(_first(list(check.problems), 2)) or check.closest),
+            Cell(f"{check.figures:,}", order=check.figures),
+        ]
+        for check in checks
+    ]
+    table = Table("", ["Check", "Result", "The worst figure", "Figures"], rows, labels=3)
+    return [Section("Gate", [*map(Text, judgement.notes), table, Text(judgement.rerun, "code")])]
