@@ -5,20 +5,24 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from robustrec.api.attack import attack as attack
+    from robustrec.api.budget import budget as budget
     from robustrec.api.inspect import inspect as inspect
     from robustrec.api.recommend import recommend as recommend
     from robustrec.api.scenario import evaluate as evaluate
     from robustrec.api.scenario import scenario as scenario
+    from robustrec.api.tune import tune as tune
     from robustrec.catalogue.errors import InputError as InputError
     from robustrec.experiment.results import Results as Results
 
 # Each name is imported on first use, so that importing the package costs nothing.
 _HOMES = {
     "attack": "api.attack",
+    "budget": "api.budget",
     "evaluate": "api.scenario",
     "inspect": "api.inspect",
     "recommend": "api.recommend",
     "scenario": "api.scenario",
+    "tune": "api.tune",
     "InputError": "catalogue.errors",
     "Results": "experiment.results",
 }

@@ -9,6 +9,7 @@ from robustrec.catalogue.registry import RECOMMENDERS
 from robustrec.catalogue.settings import validate
 from robustrec.data.loading import load
 from robustrec.data.source import Dataset, ReadOptions
+from robustrec.experiment.parts import shareable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,6 +53,11 @@ def recommender_entries(models: Any, **knn: Any) -> list[dict[str, Any]]:
         given(**knn) | entry if takes or not any(is_knn) else entry
         for entry, takes in zip(entries, is_knn, strict=True)
     ]
+
+
+def spelt(data: Data, dataset: Dataset) -> str:
+    """How a shared command line names the data."""
+    return shareable(data) if isinstance(data, str | Path) else dataset.summary.name
 
 
 def command_line(*words: object, **options: Any) -> str:

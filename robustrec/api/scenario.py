@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from robustrec.api.inputs import Data, Reading, command_line, given, read_data, recommender_entries
+from robustrec.api.inputs import Data, Reading, command_line, given, read_data, recommender_entries, spelt
 from robustrec.api.publish import run_output
 from robustrec.api.running import Job
 from robustrec.data.source import Dataset
@@ -49,7 +49,7 @@ def scenario(
     display.announce(plan, dataset.summary)
 
     source = [] if isinstance(scenario, Mapping) else [shareable(scenario)]
-    options = given(data=None if data is None else _spelt(data, dataset), model=model, seed=seed, **reading)
+    options = given(data=None if data is None else spelt(data, dataset), model=model, seed=seed, **reading)
     rerun = command_line("scenario", *source, **shareable(options))
     return Job("scenario", name, rerun, dataset, plan, base, earlier).run(run_plan, output, workers, display)
 
@@ -85,7 +85,7 @@ def evaluate(
     output = run_output(out, *dataset.paths)
     display.announce(plan, dataset.summary)
     rerun = command_line(
-        "evaluate", _spelt(data, dataset), **shareable({"model": model, **knn, **keys, **reading})
+        "evaluate", spelt(data, dataset), **shareable({"model": model, **knn, **keys, **reading})
     )
     return Job("evaluate", "evaluate", rerun, dataset, plan).run(run_plan, output, workers, display)
 
@@ -96,7 +96,3 @@ def _scenario_data(entry: DataEntry, base: Path, data: "Data | None", reading: d
     if data is not None:
         return read_data(data, stated | reading)
     return read_data(entry.path or "demo", stated | reading, base)
-
-
-def _spelt(data: Data, dataset: Dataset) -> str:
-    return shareable(data) if isinstance(data, str | Path) else dataset.summary.name

@@ -30,7 +30,8 @@ def default_targets(known: Ratings, goal: Goal, count: int, seed: int) -> Indice
     rated = np.flatnonzero(known.item_counts)
     if count >= len(rated):
         raise InputError(
-            f"{count} targets need more than the {len(rated)} rated items. Ask for fewer targets."
+            f"{count} targets need more than the {len(rated)} rated items. Ask for fewer. "
+            f'Ids go in a list: ["{count}"].'
         )
     lots = known.item_ids.lots(seed, "targets")
     pool = _push_pool(known, rated, count) if goal == "push" else _nuke_pool(known, rated, count)

@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from robustrec.catalogue.errors import InputError, PluginError, RunError
-from robustrec.cli import experiments, tools
+from robustrec.cli import experiments, searches, tools
 from robustrec.reporting.text import printable
 
 app = typer.Typer(
@@ -16,7 +16,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (experiments.scenario, tools.attack, tools.recommend, experiments.evaluate, tools.inspect):
+for command in (
+    experiments.scenario,
+    tools.attack,
+    tools.recommend,
+    experiments.evaluate,
+    searches.tune,
+    searches.budget,
+    tools.inspect,
+):
     app.command()(command)
 app.command("list")(tools.list_catalogue)
 

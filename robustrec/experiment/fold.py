@@ -1,42 +1,40 @@
 """One split of the data, and the scoring of a model against its held-out part."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from robustrec.data.arrays import Flags, Indices
 from robustrec.data.ratings import Ratings
+from robustrec.experiment.models import Fitted, Models
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.records import Scored
 from robustrec.metrics.shortlists import shortlist
 from robustrec.metrics.tallies import tally_lists, tally_predictions
-from robustrec.recommenders.base import Context, Model, Query
+from robustrec.recommenders.base import Query
 
 
 @dataclass(frozen=True)
 class Fold:
     plan: Plan
-    context: Context
     train: Ratings
     held: Ratings  # of the scored users alone
-    clean_models: dict[int, Model] = field(default_factory=dict)  # those that update, by first contender
+    models: Models
 
     @classmethod
     def split(cls, plan: Plan, number: int, threads: int) -> Self:
-        ratings, held = plan.ratings, plan.held_out(number, plan.ratings)
-        context = Context.for_data(ratings, plan.scenario.seed, threads)
-        return cls(plan, context, ratings.keeping(~held), ratings.keeping(held).only(plan.scored))
+        held = plan.held_out(number, plan.ratings)
+        train = plan.ratings.keeping(~held)
+        return cls(plan, train, plan.ratings.keeping(held).only(plan.scored), Models(plan, train, threads))
 
-    def score(self, team: Sequence[int], model: Model, probes: Indices) -> dict[int, Scored]:
+    def score(self, fitted: Fitted, probes: Indices) -> dict[int, Scored]:
         scenario, held = self.plan.scenario, self.held
-        rankers = [self.plan.contenders[place].recommender for place in team]
         query, is_held = self._query(probes)
         longest, singles = scenario.tops[-1], scenario.split == "leave-one-out"
 
         scored, tallied = {}, None
-        for place, answer in zip(team, model.answer(query, rankers), strict=True):
+        for place, answer in fitted.answer(query).items():
             predictions = answer.predictions[is_held]
             if tallied is None or not np.array_equal(predictions, tallied, equal_nan=True):
                 tallied, (tallies, roc) = predictions, tally_predictions(held, predictions)
@@ -49,16 +47,6 @@ class Fold:
                 probed=answer.predictions[~is_held].reshape(held.n_users, len(probes)),
             )
         return scored
-
-    def model(self, team: Sequence[int], ratings: Ratings) -> Model:
-        """The team's model of `ratings`, which are the training ones with accounts added or emptied."""
-        recommender = self.plan.contenders[team[0]].recommender
-        if not recommender.updates:
-            return recommender.fit(ratings, self.context)
-        if team[0] not in self.clean_models:
-            self.clean_models[team[0]] = recommender.fit(self.train, self.context)
-        clean = self.clean_models[team[0]]
-        return clean if ratings is self.train else clean.updated(ratings)  # type: ignore[attr-defined]
 
     def _query(self, probes: Indices) -> tuple[Query, Flags]:
         """Asks about each user's held-out items and then the probes; and which pairs are the former."""

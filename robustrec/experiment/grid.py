@@ -40,7 +40,11 @@ class Cell:
     aim: Aim
     accounts: int
     fillers: int | None
-    identity: int  # of its own settings alone, so that other entries change none of its draws
+
+    @property
+    def identity(self) -> int:
+        """What its draws depend on: no other entry, and not the name or wording of its file."""
+        return derive_seed(self.aim, self.accounts, self.fillers)
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,7 @@ def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path)
             )
         columns = {"attack": part.name, "goal": goal, "size": str(size), "accounts": accounts}
         columns["fillers"] = None if fillers is None else str(fillers)
-        identity = derive_seed(part.settings, goal, entry.targets, accounts, count)
-        cells.append(Cell(columns, part, attack, (goal, entry.targets), accounts, count, identity))
+        cells.append(Cell(columns, part, attack, (goal, entry.targets), accounts, count))
     if entries and not cells:
         raise InputError(
             f"Every size is above max_size for these {ratings.n_users} users. Add a smaller one."

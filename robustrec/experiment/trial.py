@@ -1,7 +1,6 @@
 """A trial: one attack, or none, through every stage on one fold. Its record depends on nothing else."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from threading import local
 from typing import Any
@@ -9,17 +8,16 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from robustrec.catalogue.errors import InputError, PluginError
 from robustrec.data.arrays import Flags
 from robustrec.data.hashing import derive_seed
 from robustrec.data.ratings import Ratings
 from robustrec.experiment.campaigns import launch
+from robustrec.experiment.failures import noting
 from robustrec.experiment.fold import Fold
 from robustrec.experiment.grid import Guard
-from robustrec.experiment.parts import without_folders
 from robustrec.experiment.plan import AUDIT, CLEAN, Plan, Trial
 from robustrec.experiment.records import Record, Scored, StageRecord
-from robustrec.experiment.results import Audit, Failure, Stage, Suspect
+from robustrec.experiment.results import Audit, Stage, Suspect
 from robustrec.metrics.detection import Detection
 
 _CACHED_RATINGS = 10_000_000  # over all the folds that a worker keeps
@@ -144,9 +142,9 @@ class _Run:
             with self._noting_failure(
                 stage, *(columns | self.plan.contenders[place].columns for place in team)
             ):
-                model = self.fold.model(team, ratings)
-                scored |= self.fold.score(team, model, self.plan.probes(self.trial))
-                self.record.notes.extend(getattr(model, "notes", ()))
+                fitted = self.fold.models.fit(team, ratings)
+                scored |= self.fold.score(fitted, self.plan.probes(self.trial))
+                self.record.notes.extend(getattr(fitted.model, "notes", ()))
         remaining = ~removed[self.plan.scored]
         self.record.stages.append(
             StageRecord(
@@ -162,17 +160,7 @@ class _Run:
     def _fake(self, ratings: Ratings) -> Flags:
         return np.arange(ratings.n_users) >= self.plan.ratings.n_users
 
-    @contextmanager
-    def _noting_failure(self, stage: Stage, *rows: dict[str, Any]) -> Iterator[None]:
-        """What goes wrong inside fails these rows, and leaves the others to run."""
-        try:
-            yield
-        except (Exception, SystemExit) as error:
-            explained = isinstance(error, InputError | PluginError)
-            message = without_folders(str(error) if explained else f"{type(error).__name__}: {error}")
-            attack = self.plan.cells[self.trial.cell].columns if self.trial.cell >= 0 else {}
-            number = None if self.trial.cell == AUDIT else self.trial.number + 1
-            for columns in rows or ({},):
-                self.record.failures.append(
-                    Failure(**attack, **columns, stage=stage, trial=number, message=message)
-                )
+    def _noting_failure(self, stage: Stage, *rows: dict[str, Any]) -> AbstractContextManager[None]:
+        attack = self.plan.cells[self.trial.cell].columns if self.trial.cell >= 0 else {}
+        number = None if self.trial.cell == AUDIT else self.trial.number + 1
+        return noting(self.record.failures, rows or [{}], **attack, stage=stage, trial=number)

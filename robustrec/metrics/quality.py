@@ -22,6 +22,13 @@ def estimate_ranked(by_user: Mapping[str, Floats], scale: Scale) -> dict[str, Es
     }
 
 
+def estimate_errors(sums: Tallies) -> dict[str, Estimate]:
+    return {
+        "mae": Estimate.of_ratio(sums["absolute"], sums["predicted"], (0, np.inf)),
+        "rmse": Estimate.of_ratio(sums["squared"], sums["predicted"], (0, np.inf)).root(),
+    }
+
+
 def estimate_tallied(folds: Sequence[Tallies]) -> dict[str, Estimate]:
     sums = {name: np.sum([fold[name] for fold in folds], axis=0) for name in folds[0]}
     predicted, both = sums["predicted"], sums["both"]
@@ -30,8 +37,7 @@ def estimate_tallied(folds: Sequence[Tallies]) -> dict[str, Estimate]:
     estimates = {
         "coverage": Estimate.of_ratio(predicted, sums["held"] * (not only_ranks), SHARE),
         "users-served": Estimate.of_ratio(sums["served"], np.full(len(both), len(folds)), SHARE),
-        "mae": Estimate.of_ratio(sums["absolute"], predicted, (0, np.inf)),
-        "rmse": Estimate.of_ratio(sums["squared"], predicted, (0, np.inf)).root(),
+        **estimate_errors(sums),
         "like-precision": Estimate.of_ratio(both, sums["expected"], SHARE),
         "like-recall": Estimate.of_ratio(both, sums["liked"], SHARE),
         "like-error": Estimate.of_ratio(sums["liked"] + sums["expected"] - 2 * both, predicted, SHARE),

@@ -19,13 +19,13 @@ class Display:
     def __init__(self, shown: bool) -> None:
         self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False, emoji=False)
 
-    def announce(self, plan: "Plan", data: "DataSummary") -> None:
+    def announce(self, plan: "Plan", data: "DataSummary", fits: int | None = None) -> None:
         trials = plan.scenario.trial_count
         self._console.print(
             f"{data.ratings:,} ratings by {data.users:,} users of {data.items:,} items.\n"
             f"Attacks: {len(plan.cells)}, recommenders: {len(plan.contenders)}, "
             f"detectors: {len(plan.guards)}, trials: {trials}.\n"
-            f"Each recommender is fitted at most {plan.stages * trials:,} times."
+            f"Each recommender is fitted at most {fits or plan.stages * trials:,} times."
         )
 
     @contextmanager

@@ -44,6 +44,8 @@ def find_neighbours(user: int, search: Search, candidates: Candidates) -> int:
     memory, users, strengths = search.memory, candidates.users, candidates.strengths
     depth, empty = memory.users.shape[1], signed(0)
     count, settled = empty, False
+    if search.removed[user]:
+        return empty
     if user < len(memory.counts):
         if memory.counts[user] < 0:
             count = append_similar(user, search.measure, memory.raters, candidates, empty)

@@ -1,0 +1,93 @@
+"""`budget`."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Unpack
+
+from robustrec.api.inputs import (
+    Data,
+    Reading,
+    command_line,
+    given,
+    read_data,
+    recommender_entries,
+    several,
+    spelt,
+)
+from robustrec.api.publish import run_output
+from robustrec.api.running import Job
+from robustrec.catalogue.errors import InputError
+from robustrec.experiment.budget import most_sizes
+from robustrec.experiment.budget_runner import run_budget
+from robustrec.experiment.parts import shareable
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.results import Results
+from robustrec.experiment.scenario import read_scenario
+from robustrec.experiment.workers import Workers
+from robustrec.reporting.progress import Display
+
+_MODELS = ("plain", "confstrict", "weighted")
+_KINDS = ("random", "average", "bandwagon", "segment")
+
+
+def budget(
+    data: Data,
+    *,
+    target: str | int | Sequence[str | int] | None = None,
+    model: Any = None,
+    kind: str | Sequence[str] | None = None,
+    detector: str | Sequence[str] | None = None,
+    goal: str = "push",
+    exposure: float | None = None,
+    top: int = 10,
+    max_accounts: int | str = "25%",
+    min_accounts: int | None = None,
+    similarity: str | None = None,
+    neighbours: int | None = None,
+    threshold: float | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+    progress: bool = False,
+    **reading: Unpack[Reading],
+) -> Results:
+    """The fewest accounts with which each target reaches `exposure`; see `Results.budgets`.
+
+    For a nuke, `exposure` is the share to lose. The defaults are 0.1 and 0.5. Without `target`, four are
+    chosen. `min_accounts` adds a gate, which is judged with the detector where there is one.
+    """
+    workers, display = Workers(jobs, scheduler), Display(progress)
+    knn = given(similarity=similarity, neighbours=neighbours, threshold=threshold)
+    attack = {"kind": kind or _KINDS, "goal": goal, "size": max_accounts}
+    gate = {
+        "metric": "accounts-needed",
+        "stage": "sanitised" if detector else "attacked",
+        "min": min_accounts,
+    }
+    keys = {
+        "attack": attack | given(targets=None if target is None else several(target)),
+        "recommender": recommender_entries(_MODELS if model is None else model, **knn),
+        "detector": {"kind": detector} if detector else (),
+        "gate": () if min_accounts is None else gate,
+    }
+    spec, _, _ = read_scenario(keys, {"seed": seed, "top": top, "trials": 1})
+    mark = exposure if exposure is not None else 0.1 if spec.attack[0].goal == ("push",) else 0.5
+    if not 0 < mark <= 1:
+        raise InputError(f"The exposure cannot be {mark}. Give a share above 0 and up to 1, such as 0.1.")
+    with display.waiting("Reading the data"):
+        dataset = read_data(data, reading)
+        plan = Plan.build(spec, dataset.ratings)
+    output = run_output(out, *dataset.paths)
+    hunts = sum(len(plan.targets[cell.aim, 0]) for cell in plan.cells)
+    display.announce(plan, dataset.summary, hunts * most_sizes(plan) * (1 + len(plan.guards)))
+
+    options = given(
+        target=target, model=model, kind=kind, detector=detector, goal=goal, exposure=exposure, top=top
+    )
+    options |= given(max_accounts=max_accounts, min_accounts=min_accounts, seed=seed, **knn, **reading)
+    rerun = command_line("budget", spelt(data, dataset), **shareable(options), out="out")
+    return Job("budget", "budget", rerun, dataset, plan).run(
+        partial(run_budget, mark), output, workers, display
+    )

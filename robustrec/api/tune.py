@@ -1,0 +1,77 @@
+"""`tune`."""
+
+from pathlib import Path
+from typing import Any, Unpack
+
+from robustrec.api.files import Output
+from robustrec.api.inputs import Data, Reading, given, read_data
+from robustrec.catalogue.errors import InputError, suggest
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.scenario import read_scenario
+from robustrec.experiment.tuning import BANDWIDTHS, search_bandwidth, search_weights
+from robustrec.experiment.workers import Workers
+from robustrec.metrics.names import RANKED, higher_is_better
+from robustrec.reporting.progress import Display
+from robustrec.reporting.tuning import Tuning, tuning_html
+
+_GRADED = "robustrec.recommenders.knn.rankers:Graded"
+
+
+def tune(
+    data: Data,
+    model: str = "weighted",
+    *,
+    out: str | Path | None = None,
+    metric: str | None = None,
+    top: int = 3,
+    similarity: str | None = None,
+    neighbours: int | None = None,
+    threshold: float | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: bool = False,
+    **reading: Unpack[Reading],
+) -> Tuning:
+    """Search the weights of `weighted`, or the bandwidth of `imputation-ds`, for the best `metric`."""
+    knn = given(similarity=similarity, neighbours=neighbours, threshold=threshold)
+    metrics = [f"{name}@{top}" for name in RANKED]
+    entries: list[dict[str, Any]]
+    if model == "weighted":
+        search, entries = search_weights, [{"kind": _GRADED, **knn}]
+    elif model == "imputation-ds":
+        search, entries = (
+            search_bandwidth,
+            [{"kind": model, "name": str(h), "h": h, **knn} for h in BANDWIDTHS],
+        )
+        metrics = ["rmse", "mae", *metrics]
+    else:
+        raise InputError(f"{model!r} cannot be tuned. {suggest(model, ['weighted', 'imputation-ds'])}")
+    metric = f"{metric}@{top}" if metric in RANKED else metric or metrics[0]
+    if metric not in metrics:
+        raise InputError(f"The metric cannot be {metric!r}. {suggest(metric, metrics)}")
+
+    spec, _, _ = read_scenario(given(top=top, folds=folds, seed=seed), {"recommender": entries})
+    workers, display = Workers(jobs), Display(progress)
+    with display.waiting("Reading the data"):
+        dataset = read_data(data, reading)
+        plan = Plan.build(spec, dataset.ratings)
+    names = ("grid.csv", "best.toml", "tuning.html")
+    output = None if out is None else Output.checked(out, "tune", names, dataset.paths)
+    with display.steps("Predicting each fold") as advance:
+        grid = search(plan, workers, advance)
+
+    choices = grid[(grid["part"] == "choose") & (grid["metric"] == metric)].dropna(subset="value")
+    if choices.empty:
+        raise InputError(
+            f"No setting gives a {metric} on this data: nothing is predicted as liked. Give more data."
+        )
+    best = choices.iloc[(choices["value"] * (1 if higher_is_better(metric) else -1)).argmax()]
+    tuning = Tuning(
+        dataset.summary.name, model, knn, metric, grid, best[: grid.columns.get_loc("part")].to_dict()
+    )
+    if output:
+        output.write(
+            dict(zip(names, (grid.to_csv(index=False), tuning.toml, tuning_html(tuning)), strict=True))
+        )
+    return tuning

@@ -1,0 +1,202 @@
+"""Searches for the fewest accounts with which an attack reaches its mark.
+
+Exposure can fall as accounts are added, when a detector wakes up. So the search climbs a ladder from one
+account, and bisects only below the first size that reached the mark. Every size is measured with and
+without each detector, so the least that works undefended is always tried against the defence.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from robustrec.data.arrays import Flags, Indices, ratio
+from robustrec.data.ratings import Ratings
+from robustrec.data.splits import sample_users
+from robustrec.experiment.campaigns import launch
+from robustrec.experiment.failures import noting
+from robustrec.experiment.models import Fitted, Models
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.results import Budget, Failure, Measured
+from robustrec.metrics.exposure import NOTHING_TO_LOSE
+from robustrec.recommenders.base import Query
+
+_RUNG = 1.5  # each has this many times the accounts of the last
+_RESOLUTION = 0.02  # finer than this, the draw matters more than the count
+_GLANCE = 500  # users; enough to tell that an exposure is far from the mark
+_FAR = 4  # standard errors
+
+
+class Hunt(NamedTuple):
+    cell: int
+    target: int
+    mark: float
+
+
+@dataclass
+class Curve:
+    """Exposure by number of accounts, for one recommender with one defence or none."""
+
+    pushed: bool
+    mark: float
+    clean: float
+    points: dict[int, float] = field(default_factory=dict)
+
+    @property
+    def line(self) -> float:
+        """The exposure to cross. NaN, which nothing crosses, for a nuke with nothing to lose."""
+        if self.pushed:
+            return self.mark
+        return self.clean * (1 - self.mark) if self.clean >= NOTHING_TO_LOSE else np.nan
+
+    @property
+    def fewest(self) -> int | None:
+        crossed = (
+            n for n, at in self.points.items() if (at >= self.line if self.pushed else at <= self.line)
+        )
+        return min(crossed, default=None)
+
+    @property
+    def unreached(self) -> bool:
+        return self.fewest is None and not np.isnan(self.line)
+
+    def next_between(self) -> int | None:
+        """Half-way from the fewest accounts that reached the mark to the last that did not."""
+        if not self.fewest:
+            return None
+        short = max((n for n in self.points if n < self.fewest), default=0)
+        return (short + self.fewest) // 2 if self.fewest - short > max(1, _RESOLUTION * short) else None
+
+
+def ladder(limit: int) -> Iterator[int]:
+    accounts = 1
+    while accounts < limit:
+        yield accounts
+        accounts = ceil(accounts * _RUNG)
+    yield limit
+
+
+def most_sizes(plan: Plan) -> int:
+    """How many sizes one search may try."""
+    limit = max(cell.accounts for cell in plan.cells)
+    halvings = ceil(np.log2(min(limit, 1 / _RESOLUTION)))
+    return min(
+        1 + limit, 1 + len(list(ladder(limit))) + halvings * len(plan.contenders) * (1 + len(plan.guards))
+    )
+
+
+def run_hunt(plan: Plan, hunt: Hunt, threads: int) -> tuple[Hunt, Measured]:
+    search = _Search(plan, hunt, Models(plan, plan.ratings, threads))
+    search.measure(0)
+    for accounts in ladder(plan.cells[hunt.cell].accounts):
+        if any(curve.unreached for curve in search.sound.values()):
+            search.measure(accounts)
+    while between := next(filter(None, (curve.next_between() for curve in search.sound.values())), None):
+        search.measure(between)
+    return hunt, Measured(budgets=list(search.budgets()), failures=search.failures)
+
+
+@dataclass
+class _Search:
+    plan: Plan
+    hunt: Hunt
+    models: Models
+    sound: dict[tuple[int, str | None], Curve] = field(default_factory=dict)  # by contender and detector
+    failures: list[Failure] = field(default_factory=list)
+
+    def measure(self, accounts: int) -> None:
+        """Add a point to every curve. One that cannot get it is dropped, and a failure says why."""
+        plan, genuine = self.plan, self.plan.ratings
+        with noting(self.failures, [{}], **self._columns(None)):
+            poisoned = genuine.joined(self._fakes(accounts)) if accounts else genuine
+            undefended = self._exposures(poisoned, None)
+            self._enter(accounts, None, undefended)
+            for guard in plan.guards:
+                with noting(self.failures, [{}], **self._columns(guard.part.name)):
+                    flagged = guard.screen.run(
+                        poisoned, plan.scenario.seed, threads=self.models.threads
+                    ).flagged
+                    left = (
+                        self._exposures(poisoned.without(flagged), guard.part.name)
+                        if flagged.any()
+                        else undefended
+                    )
+                    self._enter(accounts, guard.part.name, left)
+        self.sound = {series: curve for series, curve in self.sound.items() if accounts in curve.points}
+
+    def budgets(self) -> Iterator[Budget]:
+        ratings, target = self.plan.ratings, self.hunt.target
+        for (contender, detector), curve in self.sound.items():
+            points = [(n, None if np.isnan(at) else round(at, 10)) for n, at in sorted(curve.points.items())]
+            yield Budget(
+                **self._columns(detector),
+                **self.plan.contenders[contender].columns,
+                accounts=curve.fewest,
+                target=ratings.item_ids.names[target],
+                title=ratings.title(target),
+                top=self.plan.scenario.tops[-1],
+                mark=curve.mark,
+                limit=self.plan.cells[self.hunt.cell].accounts,
+                clean=points[0][1],
+                curve=tuple(points),
+            )
+
+    def _fakes(self, accounts: int) -> Ratings:
+        """The very ones that `attack` makes from this target, size and seed."""
+        cell, genuine = self.plan.cells[self.hunt.cell], self.plan.ratings
+        aimed = replace(
+            cell, aim=(cell.aim[0], (genuine.item_ids.names[self.hunt.target],)), accounts=accounts
+        )
+        return launch(aimed, genuine, np.array([self.hunt.target]), self.plan.scenario.seed).ratings
+
+    def _enter(self, accounts: int, detector: str | None, exposures: dict[int, float]) -> None:
+        for contender, exposure in exposures.items():
+            if not accounts:
+                pushed = self.plan.cells[self.hunt.cell].aim[0] == "push"
+                self.sound[contender, detector] = Curve(pushed, self.hunt.mark, exposure)
+            if curve := self.sound.get((contender, detector)):
+                curve.points[accounts] = exposure
+
+    def _exposures(self, ratings: Ratings, detector: str | None) -> dict[int, float]:
+        plan, exposures = self.plan, {}
+        audience = ratings.user_counts > 0
+        audience[ratings.users[ratings.items == self.hunt.target]] = False
+        is_clean = ratings.n_users == plan.ratings.n_users
+        for team in plan.teams:
+            curves = {place: self.sound[place, detector] for place in team if (place, detector) in self.sound}
+            if not (curves or is_clean):
+                continue
+            with noting(
+                self.failures, [plan.contenders[place].columns for place in team], **self._columns(detector)
+            ):
+                fitted = self.models.fit(team, ratings)
+                if curves and plan.contenders[team[0]].recommender.updates and len(plan.scored) > 3 * _GLANCE:
+                    few = sample_users(plan.ratings, plan.scenario.seed, _GLANCE)
+                    glance = self._shown(fitted, few, audience)
+                    if all(
+                        _is_far(glance[place], curve, audience[few].sum()) for place, curve in curves.items()
+                    ):
+                        exposures |= glance
+                        continue
+                exposures |= self._shown(fitted, plan.scored, audience)
+        return exposures
+
+    def _shown(self, fitted: Fitted, users: Indices, audience: Flags) -> dict[int, float]:
+        counted = audience[users]
+        return {
+            place: float(ratio((answer.lists[counted] == self.hunt.target).sum(), counted.sum()))
+            for place, answer in fitted.answer(Query.lists(users, self.plan.scenario.tops[-1])).items()
+        }
+
+    def _columns(self, detector: str | None) -> dict[str, Any]:
+        cell = self.plan.cells[self.hunt.cell]
+        stage = "sanitised" if detector else "attacked"
+        return {"attack": cell.part.name, "goal": cell.aim[0], "detector": detector, "stage": stage}
+
+
+def _is_far(exposure: float, curve: Curve, users: int) -> bool:
+    return np.isnan(curve.line) or users * (exposure - curve.line) ** 2 > _FAR**2 * curve.line * (
+        1 - curve.line
+    )
