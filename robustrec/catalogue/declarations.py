@@ -1,5 +1,6 @@
 """Finds what a name stands for: a bundled declaration, a user's file, or a class."""
 
+import sys
 import tomllib
 from functools import reduce
 from importlib import import_module
@@ -64,13 +65,15 @@ def summaries(folder: Folder) -> dict[str, str]:
     return {name: tomllib.loads(locate(folder, name).read_text("utf-8"))["summary"] for name in names(folder)}
 
 
-def import_object(reference: str) -> Any:
-    """The object behind "package.module:Name". Importing it runs that module."""
+def import_object(reference: str, folder: Path | None = None) -> Any:
+    """The object behind "package.module:Name", installed or in `folder`. Importing it runs that module."""
+    if folder and not reference.startswith("robustrec.") and str(folder.resolve()) not in sys.path:
+        sys.path.append(str(folder.resolve()))  # last, so that it hides no installed package
     module, _, name = reference.partition(":")
     try:
         return reduce(getattr, name.split("."), import_module(module))
     except Exception as error:
         raise InputError(
             f"Cannot load {reference!r}: {type(error).__name__}: {error}. "
-            'Write it as "package.module:Class", with the package installed or on PYTHONPATH.'
+            'Write it as "package.module:Class", with the module installed or beside the scenario.'
         ) from error

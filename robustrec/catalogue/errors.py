@@ -8,6 +8,14 @@ class InputError(ValueError):
     """Bad usage or input. The message names the cause and what to do; the CLI exits with 2."""
 
 
+class UnknownKeyError(InputError):
+    """Its arguments are where the key stands, the key, and the valid ones."""
+
+    def __str__(self) -> str:
+        where, key, valid = self.args
+        return f"{where}: unknown key {key!r}. {suggest(key, dict.fromkeys(valid))}"
+
+
 class PluginError(RuntimeError):
     """A recommender, attack or detector broke its contract. Its rows fail; the CLI exits with 3."""
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from robustrec.catalogue.declarations import Folder, import_object, is_code, locate, read_toml
-from robustrec.catalogue.errors import InputError, suggest
+from robustrec.catalogue.errors import InputError, UnknownKeyError, suggest
 from robustrec.catalogue.settings import Settings, validate
 
 
@@ -23,13 +23,15 @@ D = TypeVar("D", bound=Declared)
 
 def load_declared(
     folder: Folder,
-    kind: str,
+    kind: Any,
     options: Mapping[str, Any],
     base: Path,
     common: type[D],
     engines: Mapping[str, str],
 ) -> tuple[D, Any]:
-    """The keys of `common`, and the engine built from all the others."""
+    """The keys of `common`, and the engine built from all the others. `kind` may be a ready engine."""
+    if not isinstance(kind, str):
+        return validate(common, options, f"{folder.removesuffix('s')} {type(kind).__name__!r}"), kind
     where = f"{folder.removesuffix('s')} {kind!r}"
     keys = {"engine": kind} if is_code(kind) else read_toml(locate(folder, kind, base))
     keys = _laid_over(keys, options)
@@ -37,7 +39,9 @@ def load_declared(
     if name not in engines and not is_code(name):
         raise InputError(f"{where}: engine cannot be {name!r}. {suggest(name, engines)}")
     shared = {key: keys.pop(key) for key in common.model_fields if key in keys}
-    engine = construct(import_object(engines.get(name, name)), keys, where, also=list(common.model_fields))
+    engine = construct(
+        import_object(engines.get(name, name), base), keys, where, also=list(common.model_fields)
+    )
     return validate(common, shared, where), engine
 
 
@@ -45,7 +49,7 @@ def construct(factory: Any, keys: Mapping[str, Any], where: str, also: list[str]
     """Build one of our settings classes or a user's own class. `also` lists keys handled elsewhere."""
     if isinstance(factory, type) and issubclass(factory, BaseModel):
         for key in sorted(keys.keys() - factory.model_fields.keys()):
-            raise InputError(f"{where}: unknown key {key!r}. {suggest(key, [*factory.model_fields, *also])}")
+            raise UnknownKeyError(where, key, [*factory.model_fields, *also])
         return validate(factory, keys, where)
     try:
         return factory(**keys)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from fractions import Fraction
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -57,6 +58,9 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
         case "extra_forbidden":
             return f"unknown key {path!r}. {suggest(error['loc'][-1], _keys_at(model, error['loc'][:-1]))}"
         case "missing":
+            written = map(str, error["input"]) if isinstance(error["input"], Mapping) else ()
+            for key in get_close_matches(str(error["loc"][-1]), list(written), n=1, cutoff=0.7):
+                return f"unknown key {key!r}. Did you mean {error['loc'][-1]!r}?"
             return f"the key {path!r} is missing. Add it."
         case "literal_error":
             valid = re.findall(r"'([^']*)'", error["ctx"]["expected"]) or [error["ctx"]["expected"]]

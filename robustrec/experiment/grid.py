@@ -1,16 +1,16 @@
 """Expands a scenario's entries into the attacks, recommenders and detectors that are run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from robustrec.attacks.attack import Attack, load_attack
 from robustrec.attacks.base import Goal
 from robustrec.attacks.targets import named_targets
-from robustrec.catalogue.errors import InputError
+from robustrec.catalogue.errors import InputError, UnknownKeyError
 from robustrec.catalogue.settings import count_of
 from robustrec.data.hashing import derive_seed
 from robustrec.data.ratings import Ratings
@@ -20,6 +20,8 @@ from robustrec.experiment.results import Part
 from robustrec.experiment.scenario import AttackEntry, DetectorEntry, Entry, RecommenderEntry
 from robustrec.recommenders.base import Recommender
 from robustrec.recommenders.loading import load_recommender
+
+T = TypeVar("T")
 
 LARGEST_GRID = 2_000
 MOST_FAKE_RATINGS = 100_000_000
@@ -65,7 +67,7 @@ def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path)
     cells = []
     for entry, chosen in _combinations(entries, ("kind", "goal", "size", "fillers")):
         kind, goal, size, fillers = chosen.values()
-        attack = load_attack(kind, entry.options, base)
+        attack = _load(load_attack, entry, kind, entry.options, base)
         part = describe("attack", entry.name, kind, attack.conduct, attack.engine)
         attack.check_goal(goal, part.name)
         if isinstance(entry.targets, tuple):
@@ -95,7 +97,7 @@ def expand_recommenders(entries: Sequence[RecommenderEntry], base: Path) -> list
         if kind is None and "command" not in entry.options:
             raise InputError("A [[recommender]] needs a kind, or a command.")
         options = entry.options | {key: value for key, value in chosen.items() if value is not None}
-        recommender = load_recommender(kind, options, base)
+        recommender = _load(load_recommender, entry, kind, options, base)
         part = describe("recommender", entry.name, "command" if kind is None else kind, recommender)
         columns = {key: getattr(recommender, key, chosen[key]) for key in _KNN_COLUMNS}
         contenders.append(Contender({"recommender": part.name, **columns}, part, recommender))
@@ -105,10 +107,18 @@ def expand_recommenders(entries: Sequence[RecommenderEntry], base: Path) -> list
 def expand_detectors(entries: Sequence[DetectorEntry], base: Path) -> list[Guard]:
     guards = []
     for entry, chosen in _combinations(entries, ("kind",)):
-        screen = load_detector(chosen["kind"], entry.options, base)
+        screen = _load(load_detector, entry, chosen["kind"], entry.options, base)
         part = describe("detector", entry.name, chosen["kind"], screen.declared, screen.engine)
         guards.append(Guard({"detector": part.name}, part, screen))
     return _distinct(guards)
+
+
+def _load(loader: Callable[..., T], entry: Entry, *arguments: Any) -> T:
+    try:
+        return loader(*arguments)
+    except UnknownKeyError as error:
+        where, key, valid = error.args
+        raise UnknownKeyError(where, key, [*type(entry).model_fields, *valid]) from None
 
 
 def _combinations(entries: Sequence[Entry], keys: Sequence[str]) -> Iterator[tuple[Any, dict[str, Any]]]:

@@ -1,6 +1,7 @@
 """What a scenario file may say."""
 
 from collections.abc import Mapping
+from datetime import date, time
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -39,6 +40,12 @@ def _parse_targets(given: Any) -> int | str | tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, given)))
 
 
+def _parse_kind(given: Any) -> Any:
+    if isinstance(given, int | float | list | dict | date | time | None):
+        raise ValueError(f'{given!r} is not a name, a TOML file or "package.module:Class"')
+    return str(given) if isinstance(given, Path) else given
+
+
 def _some(amount: Any) -> Any:
     if not isinstance(amount, tuple) and not float(str(amount).removesuffix("%")):
         raise ValueError("it must be more than zero")
@@ -48,6 +55,7 @@ def _some(amount: Any) -> Any:
 Grid = Annotated[tuple[T, ...], BeforeValidator(_as_tuple), Field(min_length=1)]
 Tables = Annotated[tuple[T, ...], BeforeValidator(_as_tuple)]
 Whole = Annotated[int, BeforeValidator(_no_flag)]
+Kind = Annotated[Any, BeforeValidator(_parse_kind)]  # from Python, also an object
 Size = Annotated[Amount, AfterValidator(_some)]
 Goal = Annotated[Literal["push", "nuke"], BeforeValidator(_lower_case)]
 Targets = Annotated[int | str | tuple[str, ...], BeforeValidator(_parse_targets), AfterValidator(_some)]
@@ -59,7 +67,7 @@ class Entry(Settings):
     model_config = ConfigDict(extra="allow")
 
     name: str | None = Field(default=None, min_length=1)
-    kind: Grid[Any] | None = None
+    kind: Grid[Kind] | None = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -67,7 +75,7 @@ class Entry(Settings):
 
 
 class AttackEntry(Entry):
-    kind: Grid[Any]
+    kind: Grid[Kind]
     goal: Grid[Goal] = ("push",)
     size: Grid[Size] = ("5%",)
     max_size: Size | None = None  # sizes above it are left out
@@ -82,7 +90,7 @@ class RecommenderEntry(Entry):
 
 
 class DetectorEntry(Entry):
-    kind: Grid[Any]
+    kind: Grid[Kind]
 
 
 class DataEntry(ReadOptions):
