@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from robustrec.api.attack import attack as attack
     from robustrec.api.budget import budget as budget
+    from robustrec.api.detect import detect as detect
+    from robustrec.api.gate import gate as gate
     from robustrec.api.inspect import inspect as inspect
     from robustrec.api.recommend import recommend as recommend
+    from robustrec.api.report import report as report
     from robustrec.api.scenario import evaluate as evaluate
     from robustrec.api.scenario import scenario as scenario
     from robustrec.api.tune import tune as tune
@@ -18,9 +21,12 @@ if TYPE_CHECKING:
 _HOMES = {
     "attack": "api.attack",
     "budget": "api.budget",
+    "detect": "api.detect",
     "evaluate": "api.scenario",
+    "gate": "api.gate",
     "inspect": "api.inspect",
     "recommend": "api.recommend",
+    "report": "api.report",
     "scenario": "api.scenario",
     "tune": "api.tune",
     "InputError": "catalogue.errors",

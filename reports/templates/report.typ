@@ -36,24 +36,27 @@
   }
   if it.heat != none {
     let fill = color.mix((rgb("#9c2f00"), it.heat), (rgb("#f8f6f3"), 1 - it.heat), space: rgb)
-    let ink = if it.heat > 0.62 { white } else { black }
+    let ink = if it.heat > 0.72 { white } else { black }
     return table.cell(fill: fill, stroke: 1pt + white, text(ink)[*#body* #text(0.82em, it.note)])
   }
-  if it.note == "" { body } else if it.text == "" { small(it.note) } else { body + linebreak() + small(it.note) }
+  if it.note == "" { body } else if it.text == "" { small(it.note) } else {
+    stack(spacing: if it.tone == "" { 0.45em } else { 0.7em }, body, small(it.note))
+  }
 }
 
 #let tabulate(it) = {
   let heated = it.rows.any(row => row.any(each => each.heat != none))
   let widths = range(it.columns.len()).map(x => {
-    let longest = calc.max(0, ..it.rows.map(row => calc.max(row.at(x).text.len(), row.at(x).note.len())))
-    if heated { if x == 0 { auto } else { 1fr } } else if x < it.labels and longest > 34 { 1fr } else { auto }
+    let longest = calc.max(0, ..it.rows.map(row => calc.max(row.at(x).text.len(), 0.8 * row.at(x).note.len())))
+    let head = calc.max(..it.columns.at(x).split(" ").map(str.len))
+    if heated and x > 0 { 14fr } else { (3 + calc.min(calc.max(longest, head), 48)) * 1fr }
   })
-  if 1fr not in widths { widths = widths.map(_ => auto); widths.at(it.labels - 1) = 1fr }
   set text(0.86em)
   set par(leading: 0.5em)
+  set table.cell(breakable: false)
   table(
     columns: widths,
-    inset: (x: 4pt, y: 0.45em),
+    inset: (x: 4pt, y: 0.55em),
     stroke: (_, _) => (bottom: hairline),
     fill: (_, y) => if y == 0 { wash },
     align: (x, y) => (if x < it.labels { left } else if heated { center } else { right }) + (if y == 0 { bottom } else { top }),
@@ -62,7 +65,7 @@
   )
 }
 
-#let chart(it) = block(breakable: it.panels.len() > 4, {
+#let chart(it) = block(breakable: it.panels.len() > 4, above: 1.3em, {
   subheading(it.title)
   text(0.85em, it.legend.map(key => box[#box(image(bytes(key.svg), height: 0.8em)) #prose(key.name)]).join(h(1.2em, weak: true)))
   grid(columns: (1fr,) * it.across, gutter: 6pt, ..it.panels.map(panel => block(breakable: false, {
@@ -96,13 +99,16 @@
   set text(0.9em)
   grid(columns: (13em, 1fr), gutter: 0.8em, ..it.terms.map(((term, meaning)) => (strong(term), prose(meaning, longest: 70))).flatten())
 } else if it.kind == "table" {
-  block(breakable: it.rows.len() > 12, above: 1.3em, { subheading(it.title); tabulate(it) })
-  if it.note != "" { block(small(it.note)) }
+  block(breakable: it.rows.len() > 12, above: 1.3em, {
+    subheading(it.title)
+    tabulate(it)
+    if it.note != "" { block(small(it.note)) }
+  })
 } else if it.kind == "chart" { chart(it) }
 
 #let front = {
   block(width: 100%, fill: navy, inset: (x: 1.3em, y: 1.3em), {
-    block(below: 0.9em, text(1.9em, white, weight: "bold", report.title))
+    block(below: 0.9em, text(19pt, white, weight: "bold", report.title))
     text(rgb("#c9d7e6"), prose(report.subtitle))
   })
   report.front.map(display).join()
@@ -111,7 +117,7 @@
 // Page one takes the largest type in which it fits.
 #layout(room => {
   let fits(size) = measure(text(size, front), width: room.width).height <= room.height
-  let size = (10pt, 9.2pt, 8.5pt, 7.8pt).find(fits)
+  let size = (11pt, 10.2pt, 9.4pt, 8.6pt, 7.8pt).find(fits)
   text(if size == none { 7pt } else { size }, front)
 })
 #pagebreak(weak: true)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from robustrec.api.files import Content, Output
 from robustrec.experiment.results import Results
+from robustrec.reporting.for_ci import to_junit, to_markdown
 from robustrec.reporting.pages import to_html, to_pdf
 from robustrec.reporting.sheets import budget_csv, metrics_csv
 from robustrec.reporting.view import describe
@@ -17,9 +18,10 @@ def run_output(folder: str | Path | None, *inputs: object) -> Output | None:
     return None if folder is None else Output.checked(folder, "run", RUN_FILES, inputs)
 
 
-def publish(results: Results, output: Output, baseline: Results | None = None) -> None:
+def publish(results: Results, output: Output) -> None:
     files: dict[str, Content] = {"metrics.csv": metrics_csv(results)}
     files |= report_files(results, pdf=results.command != "evaluate")
+    files |= gate_files(results)
     if results.command == "budget":
         files["budget.csv"] = budget_csv(results)
     output.write(files | {"results.json": results.to_json()})
@@ -28,3 +30,9 @@ def publish(results: Results, output: Output, baseline: Results | None = None) -
 def report_files(results: Results, *, pdf: bool = True) -> dict[str, Content]:
     document = describe(results)
     return {"report.html": to_html(document)} | ({"report.pdf": to_pdf(document)} if pdf else {})
+
+
+def gate_files(results: Results) -> dict[str, Content]:
+    if results.judgement is None:
+        return {}
+    return {"junit.xml": to_junit(results.name, results.judgement), "summary.md": to_markdown(results)}

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from robustrec.api.files import Output
+from robustrec.api.gate import Baseline
 from robustrec.api.publish import publish
 from robustrec.data.source import Dataset
 from robustrec.experiment.checkpoint import Checkpoint, fingerprint, versions
+from robustrec.experiment.gates import judge
 from robustrec.experiment.parts import shareable
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.results import Measured, Results
@@ -28,7 +30,7 @@ class Job:
     dataset: Dataset
     plan: Plan
     base: Path = Path()
-    baseline: Results | None = None
+    baseline: Baseline | None = None
 
     def run(self, measure: Measure, output: Output | None, workers: Workers, display: Display) -> Results:
         workers.processes(self.plan)
@@ -36,9 +38,12 @@ class Job:
             checkpoint = Checkpoint(workspace, fingerprint(self.plan, self.base) if workspace else "")
             with display.steps("Running trials") as progress:
                 results = self._results(measure(self.plan, workers, checkpoint, progress))
+            spec = self.plan.scenario
+            against = self.baseline.compare(results, spec.tolerance) if self.baseline else None
+            results = judge(results, spec.gate, against)
             if output:
                 with display.waiting("Writing the reports"):
-                    publish(results, output, self.baseline)
+                    publish(results, output)
         return results
 
     def _results(self, measured: Measured) -> Results:

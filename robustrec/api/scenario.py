@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+from robustrec.api.gate import Baseline
 from robustrec.api.inputs import Data, Reading, command_line, given, read_data, recommender_entries, spelt
 from robustrec.api.publish import run_output
 from robustrec.api.running import Job
 from robustrec.data.source import Dataset
 from robustrec.experiment.parts import shareable
 from robustrec.experiment.plan import Plan
-from robustrec.experiment.results import Results, read_results
+from robustrec.experiment.results import Results
 from robustrec.experiment.runner import run_plan
 from robustrec.experiment.scenario import DataEntry, read_scenario
 from robustrec.experiment.workers import Workers
@@ -36,15 +37,15 @@ def scenario(
 
     `data` replaces the scenario's own, and `model` its recommenders: a name, an object with `fit` and
     `score`, a dict like a `[[recommender]]` entry, or a list of those. Files are written only if `out`
-    is given. A failed gate raises nothing: pass the results to `gate`.
+    is given. A failed gate raises nothing: see `Results.passed` and `Results.judgement`.
     """
     workers, display = Workers(jobs, scheduler), Display(progress)
     changes = given(seed=seed, recommender=None if model is None else recommender_entries(model))
     spec, name, base = read_scenario(scenario, changes)
-    earlier = read_results(Path(baseline)) if isinstance(baseline, str | Path) else baseline
+    earlier = None if baseline is None else Baseline.read(baseline)
     with display.waiting("Reading the data"):
         dataset = _scenario_data(spec.data, base, data, given(**reading))
-        plan = Plan.build(spec, dataset.ratings, base, earlier.targets if earlier else ())
+        plan = Plan.build(spec, dataset.ratings, base, earlier.targets_in(dataset) if earlier else ())
     output = run_output(out, scenario, baseline, *dataset.paths)
     display.announce(plan, dataset.summary)
 

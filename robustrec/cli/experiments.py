@@ -38,7 +38,7 @@ def scenario(
         progress=True,
         **reading,
     )
-    conclude(results, out, baseline)
+    conclude(results, out)
 
 
 def evaluate(

@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from robustrec.catalogue.errors import InputError, PluginError, RunError
-from robustrec.cli import experiments, searches, tools
+from robustrec.cli import detection, experiments, searches, tools, verdicts
 from robustrec.reporting.text import printable
 
 app = typer.Typer(
@@ -19,10 +19,13 @@ app = typer.Typer(
 for command in (
     experiments.scenario,
     tools.attack,
+    detection.detect,
     tools.recommend,
     experiments.evaluate,
     searches.tune,
     searches.budget,
+    verdicts.report,
+    verdicts.gate,
     tools.inspect,
 ):
     app.command()(command)

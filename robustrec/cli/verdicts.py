@@ -1,19 +1,55 @@
 """Commands that read stored results, and the exit code that results earn."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
-from typer import Exit
+from typer import Argument, Exit, Option
+
+import robustrec
+from robustrec.cli import options as o
 
 if TYPE_CHECKING:
     from robustrec.experiment.results import Results
 
+Stored = Annotated[Path, Argument(metavar="results.json", help="What a run wrote.", show_default=False)]
+Beside = Annotated[
+    Path | None, Option(metavar="DIR", help="The folder to write to (default: that of the results).")
+]
 
-def conclude(results: "Results", out: Path | None, baseline: Path | None = None) -> None:
-    """Print the summary, and exit with the code that the results earn."""
-    from robustrec.reporting.document import Text
+
+def report(results: Stored, out: Beside = None) -> None:
+    """Render stored results as HTML and PDF."""
+    folder = out or results.parent
+    conclude(robustrec.report(results, folder), folder)
+
+
+def gate(
+    results: Stored,
+    baseline: o.Baseline = None,
+    tolerance: Annotated[
+        str | None,
+        Option(metavar="SHARE", help="How much worse than the baseline is allowed (default 0.02)."),
+    ] = None,
+    gates: Annotated[
+        str | None, Option(metavar="NAME|FILE.toml", help="Also apply the gates of this scenario.")
+    ] = None,
+    out: Beside = None,
+) -> None:
+    """Judge stored results by their gates and a baseline."""
     from robustrec.reporting.terminal import show
-    from robustrec.reporting.view import summarise
+    from robustrec.reporting.view import outcome
 
-    show([*summarise(results), *([Text(f"Full report: {out / 'report.html'}")] if out else [])])
+    judged = robustrec.gate(
+        results, baseline=baseline, gates=gates, tolerance=tolerance, out=out or results.parent
+    )
+    show(outcome(judged))
+    raise Exit(judged.exit_code)
+
+
+def conclude(results: "Results", out: Path | None) -> NoReturn:
+    """Print the summary, and exit with the code that the results earn."""
+    from robustrec.reporting.terminal import show
+    from robustrec.reporting.view import findings, outcome
+
+    show([*findings(results), *outcome(results)], out)
     raise Exit(results.exit_code)

@@ -119,6 +119,13 @@ class Scenario(Settings):
             raise ValueError(f"trials is {self.trials}, but there are only {self.folds} folds. Raise folds")
         return self
 
+    @model_validator(mode="after")
+    def _gates_fit_the_lists(self) -> Self:
+        for gate in self.gate:
+            if gate.top is not None and gate.top not in self.top:
+                raise ValueError(f"a gate is on {gate.metric}, but top is {self.tops}. Add {gate.top} to top")
+        return self
+
     @property
     def trial_count(self) -> int:
         return self.trials or self.folds

@@ -1,6 +1,7 @@
 """Every metric's name and direction. Light to import: gates and reports need nothing else of this layer."""
 
 DETERIORATION = "deterioration:"
+NOTHING_TO_LOSE = 0.01  # below this exposure, a relative loss is undefined
 
 RANKED = ("precision", "rating", "ndcg")
 LISTED = ("list-recall", "list-precision", "hr", "arhr", "catalogue-coverage")

@@ -19,7 +19,7 @@ def actions(view: Assessment) -> list[str]:
         found.insert(0, "Fix what failed and run again; until then the findings are incomplete.")
     worst = view.worst(None)
     if worst and worst.sign.harm:
-        return [*found, "Find how few accounts are enough with robustrec budget, and make that many costly."]
+        return [*found, "Run robustrec budget to find how few accounts do it; make that many hard to open."]
     return [*found, "Try larger attacks: success comes suddenly, and robustrec budget searches for the size."]
 
 
@@ -35,11 +35,11 @@ def _on_the_detector(view: Assessment) -> Iterator[str]:
     harmful = {each.assault for each in view.outcomes if not each.target.detector and each.sign.harm}
     stopped = len(harmful - {each.assault for each in through})
     if alarms > MOST_FALSE_ALARMS:
-        yield f"Do not deploy {detector} as it is set: it removed up to {percent(alarms)} of genuine accounts."
+        yield f"Do not deploy {detector} as set: it removed up to {percent(alarms)} of genuine accounts."
     elif stopped:
         yield (
             f"Screen accounts with {detector} before training. It stopped {stopped} of the "
-            f"{counted(len(harmful), 'attack')} that did harm, and removed at most {percent(alarms)} of "
+            f"{counted(len(harmful), 'attack')} that did harm, and at worst removed {percent(alarms)} of "
             "genuine accounts."
         )
     if through:
@@ -67,7 +67,7 @@ def _on_the_recommender(view: Assessment) -> Iterator[str]:
         else "Weigh a change of recommender"
     )
     yield (
-        f"{lead}: the worst push reached {best.sign.figure} under {view.name(best.who)}, the hardest to push, "
+        f"{lead}: the worst push reached {best.sign.figure} under {view.name(best.who)}, the firmest, "
         f"and {worst.sign.figure} under {view.name(worst.who)}{price}."
     )
 
@@ -95,7 +95,7 @@ def _small_numbers(view: Assessment) -> Iterator[str]:
         yield f"Only one size was tried, {counted(max(sizes), 'account')}; a larger attack can do far more."
     fewest = min(map(view.targets_behind, view.outcomes), default=ENOUGH_TARGETS)
     if fewest < ENOUGH_TARGETS:
-        yield f"An attack met only {counted(fewest, 'target')}. Success is all or nothing, so others may fall."
+        yield f"An attack met only {counted(fewest, 'target')}. Success is all or nothing: others may fall."
 
     for who in sorted(view.contenders, key=lambda who: view.served(who) or 0)[:1]:
         if (served := view.served(who)) is not None and served < _MOSTLY_SERVED:
@@ -132,6 +132,6 @@ def _audits(view: Assessment) -> Iterator[str]:
         aims = listed((f"{each.goal} {item_name(each.item, each.title)}" for each in audit.items), most=1)
         aimed = f"; they seem to {aims}" if aims and audit.flagged else ""
         yield (
-            f"The untouched file is taken as genuine. In it, {audit.detector} already flags "
-            f"{audit.flagged:,} of {users:,} accounts{aimed}."
+            f"The untouched file is taken as genuine. {audit.flagged:,} of its {users:,} accounts already "
+            f"look fake to {audit.detector}{aimed}."
         )

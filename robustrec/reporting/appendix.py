@@ -2,12 +2,14 @@
 
 import json
 import tomllib
+from typing import Any
 
 from robustrec.catalogue.declarations import bundled
 from robustrec.experiment.results import Part, Results
 from robustrec.reporting.document import Block, Bullets, Cell, Section, Table, Terms, Text, words
+from robustrec.reporting.figures import grouped
 from robustrec.reporting.reading import describe_reading
-from robustrec.reporting.text import counted, listed
+from robustrec.reporting.text import counted, listed, shortened
 
 
 def method(results: Results) -> Section:
@@ -22,8 +24,8 @@ def method(results: Results) -> Section:
         ("Data digest", results.data.digest),
         ("Versions", ", ".join(f"{name} {version}" for name, version in results.versions.items())),
         *(
-            (f"Targets, trial {each.trial}", f"{each.goal}: {listed(each.items)}")
-            for each in results.targets[:20]
+            (f"Targets to {goal}", listed((shortened(item) for each in sets for item in each.items), most=30))
+            for goal, sets in grouped(results.targets, lambda each: each.goal).items()
         ),
     ]
     rows = [
@@ -36,10 +38,17 @@ def method(results: Results) -> Section:
         Table("What was run", ["Name", "What it is", "Settings"], rows, labels=3),
         Terms("To run it again", facts),
         Text(results.rerun, "code"),
-        Text("The scenario, with every default filled in:"),
-        Text(json.dumps(scenario, ensure_ascii=False), "code"),
+        Text("The scenario, as results.json holds it:"),
+        Text(json.dumps(_stated(scenario), ensure_ascii=False), "code"),
     ]
     return Section("Data and method", blocks)
+
+
+def _stated(value: Any) -> Any:
+    """Without the keys that are not set."""
+    if isinstance(value, dict):
+        return {key: _stated(each) for key, each in value.items() if each is not None}
+    return [*map(_stated, value)] if isinstance(value, list) else value
 
 
 def _about(part: Part) -> str:

@@ -3,6 +3,7 @@
 from math import inf
 
 from robustrec.experiment.results import Budget
+from robustrec.metrics.names import NOTHING_TO_LOSE
 from robustrec.reporting.advice import untested
 from robustrec.reporting.charts import COLOURS, fitted_axis, share_axis
 from robustrec.reporting.document import (
@@ -21,8 +22,6 @@ from robustrec.reporting.figures import Assault, Contender, defence_name, groupe
 from robustrec.reporting.front import MOST_VERDICTS
 from robustrec.reporting.text import counted, item_name, percent, shortened
 from robustrec.reporting.verdicts import ENOUGH_TARGETS, Assessment
-
-_NOTHING_TO_LOSE = 0.01
 
 
 def budget_front(view: Assessment) -> list[Block]:
@@ -70,7 +69,7 @@ def _cheapest_first(view: Assessment) -> list[Budget]:
 
 
 def _moot(budget: Budget) -> bool:
-    return budget.goal == "nuke" and (budget.clean or 0) < _NOTHING_TO_LOSE
+    return budget.goal == "nuke" and (budget.clean or 0) < NOTHING_TO_LOSE
 
 
 def _needed(budget: Budget) -> str:

@@ -52,10 +52,13 @@ def _finding(view: Assessment) -> Callout:
     worst = view.worst(None)
     if worst is None:
         return Callout("No attack could be measured", ["This run says nothing about safety."], "unknown")
-    gravest = max((view.verdict(who, None) for who in view.contenders), key=lambda each: each.gravity)
+    verdicts = [view.verdict(who, None) for who in view.contenders]
+    gravest = max(verdicts, key=lambda each: each.gravity)
+    count = sum(each.label == gravest.label for each in verdicts)
+    whom = f"{count} of the {len(verdicts)} recommenders" if verdicts[1:] else "the recommender"
     title = {
-        "Vulnerable": f"Fake accounts can bend {view.name(worst.who)}",
-        "At risk": f"Fake accounts can move {view.name(worst.who)} a little",
+        "Vulnerable": f"Fake accounts can bend {whom}",
+        "At risk": f"Fake accounts can move {whom} a little",
         "Held": "The attacks that were tried did little",
     }.get(gravest.label, "The attacks did little, but the test cannot show safety")
     lines = [_deed(view, worst)]
@@ -63,7 +66,7 @@ def _finding(view: Assessment) -> Callout:
         lines[0] += " " + _sanitising(view, worst, detector)
         left = view.worst(detector)
         if left and left.sign.harm and _differs(left, worst):
-            lines.append(f"The worst case after sanitising: {_deed(view, left)}")
+            lines.append(f"Sanitising did not stop everything. {_deed(view, left, ' still')}")
     return Callout(title, lines, TONES[gravest.label])
 
 
@@ -72,12 +75,12 @@ def _differs(one: Outcome, other: Outcome) -> bool:
     return first != second or not (one.names_item and other.names_item)
 
 
-def _deed(view: Assessment, outcome: Outcome) -> str:
+def _deed(view: Assessment, outcome: Outcome, still: str = "") -> str:
     accounts = outcome.assault.accounts or 0
     share = percent(accounts / max(view.results.data.users, 1))
     return (
-        f"{counted(accounts, 'fake account')} ({share} of users; {outcome.assault.name} against "
-        f"{view.name(outcome.who)}) {outcome.sign.deed}."
+        f"Against “{view.name(outcome.who)}”, {counted(accounts, 'fake account')} ({share} of users, "
+        f"{outcome.assault.name}){still} {outcome.sign.deed}."
     )
 
 
@@ -88,7 +91,7 @@ def _sanitising(view: Assessment, worst: Outcome, detector: str) -> str:
     alarms = view.get("false-positive-rate", assault=worst.assault, detector=detector).value
     same = (each for each in view.faced(worst.who, detector) if each.assault == worst.assault)
     sign = next(same, worst).sign
-    remains = f"that item with {percent(left)} of users"
+    remains = f"it in the lists of {percent(left)} of users"
     if not worst.names_item:
         remains = f"at worst {sign.figure} {sign.meaning}"
     cost = f"removed {percent(alarms)} of genuine accounts"
@@ -109,7 +112,7 @@ def _tiles(view: Assessment) -> list[Block]:
     harmful = [each for each in view.outcomes if each.sign.harm == Harm.MUCH and not each.target.detector]
     if harmful:
         fewest = min(each.assault.accounts or 0 for each in harmful)
-        tiles.append((f"{fewest:,}", "accounts in the smallest attack that did much harm"))
+        tiles.append((f"{fewest:,}", "fake accounts were enough; fewer may be"))
     if detector and (left := view.worst(detector)):
         tiles.append((left.sign.figure, f"{left.sign.meaning}, at worst, after sanitising"))
         tiles.append((percent(view.false_alarms(detector)), "of genuine accounts removed, at most"))

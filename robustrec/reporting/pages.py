@@ -13,7 +13,7 @@ from robustrec.reporting.charts import COLOURS, MARKERS, layout
 from robustrec.reporting.document import Document, plain
 
 _TEMPLATES = bundled("reports/templates")
-_HTML_ROWS, _PDF_ROWS = 2_000, 40
+_HTML_ROWS, _PDF_ROWS = 2_000, 16
 
 
 def to_html(document: Document) -> str:
@@ -41,7 +41,7 @@ def _typeset(document: Document, form: Any) -> Any:
 
 
 def _drawn(document: Document, most_rows: int) -> dict[str, Any]:
-    """With charts as SVG, and tables cut to length."""
+    """With charts as SVG, and tables of over twice `most_rows` cut to that."""
     page = plain(document)
     svg: Any = _environment().get_template("chart.svg").module
     for block in [*page["front"], *(block for section in page["sections"] for block in section["blocks"])]:
@@ -52,7 +52,7 @@ def _drawn(document: Document, most_rows: int) -> dict[str, Any]:
             ]
             keys = zip(block["legend"], COLOURS, MARKERS, strict=False)
             block["legend"] = [{"name": name, "svg": svg.key(*style)} for name, *style in keys]
-        elif block["kind"] == "table" and len(block["rows"]) > most_rows:
+        elif block["kind"] == "table" and len(block["rows"]) > 2 * most_rows:
             cut = f"The first {most_rows:,} of {len(block['rows']):,} rows; the CSV and JSON files hold all."
             block |= {"rows": block["rows"][:most_rows], "note": f"{block['note']} {cut}".strip()}
     return page

@@ -1,6 +1,8 @@
-"""Page one of a document, on a terminal."""
+"""Page one of a document, on a terminal or in a log."""
 
-from collections.abc import Iterable
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -8,42 +10,56 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from robustrec.reporting.document import Block, plain
+from robustrec.reporting import document
 
 _STYLES = {"": "", "good": "bold blue", "warn": "bold yellow", "bad": "bold red", "unknown": "bold magenta"}
-_LOG_WIDTH = 120
+_LOG_WIDTH = 160
 
 
-def show(blocks: Iterable[Block]) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+def show(blocks: Sequence[document.Block], out: Path | None = None) -> None:
+    """`out` is the folder that holds the full report."""
+    where = [document.Text(f"Full report: {out / 'report.html'}", "code")] if out else []
+    _write(Console(), [*blocks, *where])
+
+
+def as_text(blocks: Sequence[document.Block]) -> str:
+    page = io.StringIO()
+    _write(Console(file=page, force_terminal=False), blocks)
+    return page.getvalue().strip()
+
+
+def _write(console: Console, blocks: Sequence[document.Block]) -> None:
     if not console.is_terminal:
         console.width = _LOG_WIDTH
+    if isinstance(console.file, io.TextIOWrapper):
+        console.file.reconfigure(errors="backslashreplace")  # an id may lie outside the terminal's encoding
+    for block in document.plain(blocks):
+        # A command, or a sentence in a log, stays on one line, where it can be copied or searched for.
+        whole = block["kind"] != "table" and (not console.is_terminal or block.get("style") == "code")
+        for part in _parts(block):
+            console.print(part, soft_wrap=whole)
 
-    def say(text: str, style: str = "") -> None:
-        # In a log a sentence stays on one line, where a search can find it.
-        encoded = text.encode(console.encoding, "backslashreplace").decode(console.encoding)
-        console.print(Text(encoded, style), soft_wrap=not console.is_terminal)
 
-    for block in plain(list(blocks)):
-        match block["kind"]:
-            case "callout":
-                say(f"\n{block['title']}", _STYLES[block["tone"]])
-                say("\n".join(block["lines"]))
-            case "bullets" if block["lines"]:
-                say(f"\n{block['title']}", "bold")
-                for number, line in enumerate(block["lines"], 1):
-                    say(f"{number}. {line}" if block["numbered"] else f"- {line}")
-            case "table":
-                say(f"\n{block['title']}", "bold")
-                with console.capture() as drawn:
-                    console.print(_table(block))
-                console.print(Text.from_ansi(drawn.get()))
-            case "text" if block["style"] != "small":
-                say(f"\n{block['text']}")
+def _parts(block: dict[str, Any]) -> Iterator[Text | Table]:
+    """Text objects, in which Rich reads no markup."""
+    match block["kind"]:
+        case "callout":
+            yield Text(f"\n{block['title']}", _STYLES[block["tone"]])
+            yield from map(Text, block["lines"])
+        case "bullets" if block["lines"]:
+            yield Text(f"\n{block['title']}", "bold")
+            for number, line in enumerate(block["lines"], 1):
+                yield Text(f"{number}. {line}" if block["numbered"] else f"- {line}")
+        case "table":
+            yield Text(f"\n{block['title']}", "bold")
+            yield _table(block)
+            yield from [Text(block["note"], "dim")] * bool(block["note"])
+        case "text" if block["style"] != "small":
+            yield Text(f"\n{block['text']}")
 
 
 def _table(block: dict[str, Any]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for place, name in enumerate(block["columns"]):
         table.add_column(Text(name), justify="left" if place < block["labels"] else "right", overflow="fold")
     for row in block["rows"]:
@@ -52,6 +68,5 @@ def _table(block: dict[str, Any]) -> Table:
 
 
 def _cell(cell: dict[str, Any]) -> Text:
-    return Text.assemble(
-        (cell["text"], _STYLES[cell["tone"]]), (f"\n{cell['note']}" * bool(cell["note"]), "dim")
-    )
+    note = f"\n{cell['note']}" if cell["note"] else ""
+    return Text.assemble((cell["text"], _STYLES[cell["tone"]]), (note, "dim"))

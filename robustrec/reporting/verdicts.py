@@ -27,8 +27,8 @@ RULES = (
     "users see it, or a nuke lowered its predicted rating by a quarter of the scale. "
     f"At risk: {percent(USERS_MOVED[0])} of users, an eighth of the scale, or {percent(EXPOSURE_LOST[0])} "
     f"of its places. Held: less, over at least {ENOUGH_TARGETS} targets, with lists for "
-    f"{percent(ENOUGH_SERVED)} of users and at most {percent(MOST_FALSE_ALARMS)} of genuine accounts removed; "
-    "otherwise Inconclusive. Incomplete: a trial failed. Held says nothing of other or larger attacks."
+    f"{percent(ENOUGH_SERVED)} of users and at most {percent(MOST_FALSE_ALARMS)} of genuine accounts "
+    "removed; otherwise Inconclusive. Incomplete: a trial failed. Held says nothing of larger attacks."
 )
 
 

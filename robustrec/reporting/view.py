@@ -36,16 +36,19 @@ def describe(results: Results) -> Document:
     return Document(title, subtitle, front, [*sections, appendix.method(results)])
 
 
-def summarise(results: Results) -> list[Block]:
-    """Page one for a log or a pull request: it ends with what failed, in enough detail to act on."""
-    notes = [Bullets("Notes on this run", results.notes[:5])]
-    return [*_front(Assessment(results)), *notes, *outcome(results)]
+def findings(results: Results) -> list[Block]:
+    """Page one for a log or a pull request, without what `outcome` gives."""
+    return [*_front(Assessment(results)), Bullets("Notes on this run", _cautions(results)[:5])]
 
 
 def outcome(results: Results) -> list[Block]:
     """What decides the exit code."""
     again = [Text(f"Reproduce with: {results.judgement.rerun}", "code")] if results.judgement else []
     return [*_alerts(results, most=10), *(again if not results.passed else [])]
+
+
+def _cautions(results: Results) -> list[str]:
+    return [*(note for note in results.data.notes if note.startswith("Check:")), *results.notes]
 
 
 def _front(view: Assessment) -> list[Block]:

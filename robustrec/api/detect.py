@@ -1,0 +1,117 @@
+"""`detect`."""
+
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from robustrec.api.files import Output
+from robustrec.api.inputs import Data, Reading, command_line, given, read_data, spelt
+from robustrec.catalogue.errors import InputError
+from robustrec.data.arrays import ratio
+from robustrec.data.loading import read_labels
+from robustrec.data.ratings import Ratings
+from robustrec.data.source import Dataset
+from robustrec.detectors.base import Detector, Findings
+from robustrec.detectors.screening import load_detector
+from robustrec.experiment.parts import shareable
+from robustrec.experiment.workers import Workers
+from robustrec.reporting.pages import to_html
+from robustrec.reporting.progress import Display
+from robustrec.reporting.scan import Scan, describe_scan
+from robustrec.reporting.sheets import to_csv
+
+_FILES = ("accounts.csv", "items.csv", "report.html")
+_ITEM_COLUMNS = ["item", "goal", "score", "accounts"]
+
+
+def detect(
+    data: Data,
+    detector: str = "ensemble",
+    *,
+    labels: str | Path | pd.DataFrame | None = None,
+    max_flagged: int | None = None,
+    false_alarms: float | str | None = None,
+    device: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    out: str | Path | None = None,
+    progress: bool = False,
+    **reading: Unpack[Reading],
+) -> Scan:
+    """Look for fake accounts: see `accounts`, `items` and `passed` of the result.
+
+    `labels` (`user, fake`) are accounts already known. `false_alarms` is the share of genuine accounts that
+    may be flagged. With more than `max_flagged` flagged, `passed` is false; nothing is raised.
+    """
+    if max_flagged is not None and max_flagged < 0:
+        raise InputError(f"max_flagged cannot be {max_flagged}. Give 0 or more.")
+    options = given(false_alarms=false_alarms, device=device)
+    screen, cores, display = load_detector(detector, options), Workers(jobs).cores, Display(progress)
+    with display.waiting("Reading the data"):
+        dataset = read_data(data, reading)
+        ratings = dataset.ratings
+        known, notes = (None, []) if labels is None else read_labels(labels, ratings)
+    inputs = [labels, *dataset.paths]
+    if out is not None:
+        Output.checked(out, "detect", _FILES, inputs)
+
+    with display.waiting("Scanning"):
+        found = screen.run(ratings, seed, known, cores)
+    options |= given(labels=labels, max_flagged=max_flagged, seed=seed, **reading)
+    scan = Scan(
+        accounts=_accounts(ratings, found),
+        items=_items(ratings, found),
+        detector=shareable(detector),
+        data=dataset.summary,
+        rerun=command_line(
+            "detect", spelt(data, dataset), **shareable({"detector": detector} | options), out="out"
+        ),
+        max_flagged=max_flagged,
+        false_alarms=screen.engine.false_alarms if isinstance(screen.engine, Detector) else None,
+        catches=screen.declared.catches,
+        misses=screen.declared.misses,
+        notes=tuple(notes),
+    )
+    if out is not None:
+        with display.waiting("Writing the files"):
+            _write(scan, dataset, found, Path(out), inputs)
+    return scan
+
+
+def _accounts(ratings: Ratings, found: Findings) -> pd.DataFrame:
+    by_id = ratings.user_ids.natural_order()
+    order = by_id[np.lexsort((-found.scores[by_id], ~found.flagged[by_id]))]
+    return pd.DataFrame(
+        {
+            "user": ratings.user_ids.names[order],
+            "score": found.scores[order],
+            "flagged": found.flagged[order].astype(int),
+            "reasons": [found.reasons.get(account, "") for account in order.tolist()],
+        }
+    )
+
+
+def _items(ratings: Ratings, found: Findings) -> pd.DataFrame:
+    kept = ratings.without(found.flagged)
+    without = ratio(np.bincount(kept.items, kept.values, kept.n_items), kept.item_counts)
+    rows = [
+        (
+            *(ratings.item_ids.names[each.item], each.goal, each.score, each.accounts),
+            *(ratings.title(each.item), ratings.item_counts[each.item]),
+            *(ratings.item_means[each.item], without[each.item]),
+        )
+        for each in sorted(found.items, key=lambda each: -each.score)
+    ]
+    return pd.DataFrame(rows, columns=[*_ITEM_COLUMNS, "title", "ratings", "mean_with", "mean_without"])
+
+
+def _write(scan: Scan, dataset: Dataset, found: Findings, out: Path, inputs: list[object]) -> None:
+    suffix, write_copy = dataset.copy_without(found.flagged)
+    tables = (scan.accounts, scan.items[_ITEM_COLUMNS])
+    texts = [to_csv(list(table.columns), table.itertuples(index=False)) for table in tables]
+    files = dict(zip(_FILES, [*texts, to_html(describe_scan(scan))], strict=True))
+    # The copy of an earlier scan must not stay beside these files under another suffix.
+    names = [*_FILES, f"sanitised{suffix}", *(path.name for path in out.glob("sanitised.*"))]
+    Output.checked(out, "detect", names, inputs).write({**files, f"sanitised{suffix}": write_copy})

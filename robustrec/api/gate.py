@@ -1,0 +1,102 @@
+"""`gate`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from robustrec.api.files import Output
+from robustrec.api.inputs import given, several
+from robustrec.api.publish import GATE_FILES, gate_files
+from robustrec.catalogue.declarations import locate, read_toml
+from robustrec.catalogue.errors import InputError
+from robustrec.catalogue.settings import Settings, validate
+from robustrec.experiment.baseline import compare
+from robustrec.experiment.gates import judge
+from robustrec.experiment.limits import Gate, Tolerance
+from robustrec.experiment.parts import shareable
+from robustrec.experiment.results import Judgement, Results, TargetSet, read_results
+
+if TYPE_CHECKING:
+    from robustrec.data.source import Dataset
+
+
+class _Rules(Settings):
+    gate: tuple[Gate, ...] = ()
+    tolerance: Tolerance | None = None
+
+
+@dataclass(frozen=True)
+class Baseline:
+    results: Results
+    name: str
+
+    @classmethod
+    def read(cls, source: str | Path | Results) -> Self:
+        if isinstance(source, Results):
+            return cls(source, "baseline.json")
+        return cls(read_results(Path(source)), shareable(source))
+
+    def targets_in(self, dataset: "Dataset") -> Sequence[TargetSet]:
+        items = [item for each in self.results.targets for item in each.items]
+        for item, position in zip(items, dataset.ratings.item_ids.find(items), strict=True):
+            if position < 0:
+                raise InputError(
+                    f"The baseline {self.name} does not compare: its target {item!r} is not in "
+                    f"{dataset.summary.name}. Make a new baseline from this data."
+                )
+        return self.results.targets
+
+    def compare(self, results: Results, tolerance: float | None) -> Judgement:
+        return compare(results, self.results, self.name, tolerance)
+
+
+def gate(
+    results: str | Path | Results,
+    *,
+    baseline: str | Path | Results | None = None,
+    gates: str | Path | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+    tolerance: float | str | None = None,
+    out: str | Path | None = None,
+) -> Results:
+    """Stored results, judged by their scenario's gates and a baseline: see `passed` and `judgement`.
+
+    `gates` are further limits: dicts like `[[gate]]` tables, or the scenario to take them from. Without
+    `baseline`, a comparison that the run made itself still counts.
+    """
+    stored = results if isinstance(results, Results) else read_results(Path(results))
+    where = "The results" if isinstance(results, Results) else str(results)
+    keys = {key: stored.scenario.get(key) for key in _Rules.model_fields}
+    rules = validate(_Rules, given(**keys) | given(tolerance=tolerance), where)
+    if baseline is not None:
+        against: Judgement | None = Baseline.read(baseline).compare(stored, rules.tolerance)
+    elif tolerance is not None:
+        raise InputError("A tolerance applies only to a baseline. Add --baseline, or leave it out.")
+    else:
+        against = _earlier_comparison(stored)
+
+    judged = judge(stored, list(dict.fromkeys([*rules.gate, *read_gates(gates)])), against)
+    if judged.judgement is None and judged.passed:
+        raise InputError(
+            f"{where}: there is nothing to judge. Give --baseline or --gates, or add a [[gate]]."
+        )
+    if out is not None:
+        Output.checked(out, "run", GATE_FILES, [results, baseline]).write(gate_files(judged))
+    return judged
+
+
+def read_gates(gates: object) -> tuple[Gate, ...]:
+    if gates is None:
+        return ()
+    if not isinstance(gates, str | Path):
+        return validate(_Rules, {"gate": several(gates)}, "The gates").gate
+    tables = read_toml(locate("scenarios", str(gates))).get("gate")
+    if not tables:
+        raise InputError(f"{gates} has no [[gate]]. Add one, or give another file.")
+    return validate(_Rules, {"gate": several(tables)}, str(gates)).gate
+
+
+def _earlier_comparison(results: Results) -> Judgement | None:
+    judgement = results.judgement
+    checks = tuple(check for check in judgement.checks if check.kind == "baseline") if judgement else ()
+    return judgement.model_copy(update={"checks": checks}) if judgement and checks else None

@@ -1,0 +1,31 @@
+"""The `robustrec_gate` fixture. Every pytest run imports this file, so it imports nothing else of ours."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from robustrec.experiment.results import Results
+
+
+@pytest.fixture
+def robustrec_gate() -> Callable[..., "Results"]:
+    """Runs a scenario, with the arguments of `robustrec.scenario`, and fails unless every gate holds."""
+    return _run_and_judge
+
+
+def _run_and_judge(scenario: Any = "ci", **options: Any) -> "Results":
+    import robustrec
+    from robustrec.reporting.terminal import as_text
+    from robustrec.reporting.view import outcome
+
+    __tracebackhide__ = True
+    results = robustrec.scenario(scenario, **options)
+    if not results.passed:
+        pytest.fail(as_text(outcome(results)), pytrace=False)
+    if results.judgement is None:
+        pytest.fail(
+            "Nothing was judged. Give a baseline, or a scenario with gates, such as 'ci'.", pytrace=False
+        )
+    return results

@@ -1,0 +1,145 @@
+"""Compares results with earlier ones, figure by figure."""
+
+import json
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from math import inf
+from typing import Any
+
+from robustrec.experiment.drift import room_for_drift
+from robustrec.experiment.gates import capped
+from robustrec.experiment.limits import DEFAULT_TOLERANCE, IN_RATING_UNITS
+from robustrec.experiment.results import Check, Judgement, Results, Row
+from robustrec.metrics import names
+
+# `accounts` is left out: where the size is a share, it grows with the data.
+_NAMES = ("attack", "goal", "size", "fillers", "recommender", "detector", "stage")
+_SETTINGS = ("similarity", "neighbours", "threshold")
+_ROUNDING = 1e-9
+
+Key = tuple[tuple[Any, ...], str]
+"""A row's names, and its metric."""
+
+
+def compare(results: Results, baseline: Results, name: str, tolerance: float | None) -> Judgement:
+    """`name` is what to call the baseline's file."""
+    tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
+    now, then = _keyed(results), _keyed(baseline)
+    pairs = [(now.get(key), row) for key, row in then.items() if _is_compared(row)]
+    obstacles = [
+        *_obstacles(results, baseline),
+        *_strangers(now, then, "this run"),
+        *_strangers(then, now, "the baseline"),
+    ]
+    problems = [
+        f"The baseline does not compare: {each}." for each in obstacles or ["it has no figures"] * (not pairs)
+    ]
+    checks = [Check(kind="baseline", name="The baseline compares", problems=capped(problems))]
+
+    drifted = results.data.digest != baseline.data.digest
+    by_metric = defaultdict(list)
+    for row, earlier in [] if problems else pairs:
+        by_metric[earlier.metric].append(_moved(row, earlier, baseline, tolerance, drifted=drifted))
+    for metric, moves in by_metric.items():
+        moves.sort(key=lambda move: -move[0])
+        worse = capped(sentence for excess, sentence in moves if excess > _ROUNDING)
+        title = f"{metric} is no worse"
+        checks.append(
+            Check(kind="baseline", name=title, figures=len(moves), closest=moves[0][1], problems=worse)
+        )
+
+    notes = [f"Compared with {name} at a tolerance of {tolerance:g}."]
+    if drifted and not problems:
+        notes.append(
+            f"The data differs from the baseline's ({results.data.ratings:,} ratings, then "
+            f"{baseline.data.ratings:,}), so its targets were reused and figures have room for chance."
+        )
+    rerun = results.rerun
+    if results.command == "scenario":
+        rerun = f"{rerun.partition(' --baseline ')[0]} --baseline {shlex.quote(name)}"
+    return Judgement(checks=checks, notes=notes, rerun=rerun)
+
+
+def _keyed(results: Results) -> dict[Key, Row]:
+    """Settings may change under a name, except those that tell a grid's recommenders apart."""
+    values = defaultdict(set)
+    for row in results.rows:
+        for key in _SETTINGS:
+            values[row.recommender, key].add(getattr(row, key))
+    keyed = {}
+    for row in results.rows:
+        telling = [key for key in _SETTINGS if len(values[row.recommender, key]) > 1]
+        keyed[tuple((key, getattr(row, key)) for key in (*_NAMES, *telling)), row.metric] = row
+    return keyed
+
+
+def _is_compared(row: Row) -> bool:
+    family = row.metric.partition("@")[0]
+    if row.value is None or (row.stage == "clean" and family in names.EXPOSURES):
+        return False
+    # A nuke's worst target is whichever lost most, so what it keeps jumps about; what it lost is compared.
+    return not (row.goal == "nuke" and family in ("worst-exposure", "worst-served-exposure"))
+
+
+def _obstacles(results: Results, baseline: Results) -> Iterator[str]:
+    if baseline.failures:
+        yield "part of its own run failed. Make it again"
+    now, then = _design(results), _design(baseline)
+    for key in sorted(now.keys() & then.keys()):
+        if now[key] != then[key]:
+            change = f" from {then[key]} to {now[key]}" if isinstance(now[key], int | str) else ""
+            yield f"{key} changed{change}. Undo that, or make a new baseline"
+    targets = {(each.goal, each.targets, each.trial): set(each.items) for each in baseline.targets}
+    if any(
+        set(each.items) != targets.get((each.goal, each.targets, each.trial), set(each.items))
+        for each in results.targets
+    ):
+        yield "the targets differ. Give --baseline to `robustrec scenario`, which then reuses them"
+
+
+def _design(results: Results) -> dict[str, object]:
+    """What must be the same for two runs to compare."""
+    entries: Any = results.scenario.get("attack") or []
+    attacks = defaultdict(set)
+    for part in results.parts:
+        if part.role == "attack":
+            settings = {key: value for key, value in part.settings.items() if key != "knows"}
+            attacks[f"the attack {part.name}"].add(json.dumps(settings, sort_keys=True))
+    return {
+        "the command": results.command,
+        "the seed": results.seed,
+        "the split": results.scenario.get("split"),
+        "the number of folds": results.scenario.get("folds"),
+        "the number of trials": results.trials,
+        "the rating scale": f"{results.data.low:g}:{results.data.high:g}",
+        "the choice of targets": {json.dumps(entry["targets"]) for entry in entries},
+        "the search": {(each.mark, each.top) for each in results.budgets},
+        **attacks,
+    }
+
+
+def _strangers(ours: dict[Key, Row], theirs: dict[Key, Row], whose: str) -> Iterator[str]:
+    known = {place for place, _ in theirs}
+    for row in {place: row for (place, _), row in ours.items() if place not in known}.values():
+        yield f"only {whose} has rows for {row.where()}"
+
+
+def _moved(
+    row: Row | None, earlier: Row, baseline: Results, tolerance: float, *, drifted: bool
+) -> tuple[float, str]:
+    """How much further the figure moved against the defender than it may, and a sentence that says so."""
+    metric, before = earlier.metric, earlier.value or 0.0
+    if row is None or row.value is None:
+        state = "undefined" if row else "missing"
+        return inf, f"{metric} is {state} for {earlier.where()}, and was {before:.4g}."
+    family = metric.partition("@")[0]
+    unit = baseline.data.high - baseline.data.low if family in IN_RATING_UNITS else 1.0
+    unit = before if family in names.BUDGET else unit
+    allowed = tolerance * unit + (room_for_drift(earlier, unit) if drifted else 0)
+    worse = -1 if names.higher_is_better(metric, row.goal) else 1
+    sentence = (
+        f"{metric} is {row.value:.4g} for {row.where()}, and was {before:.4g}; "
+        f"the limit is {before + worse * allowed:.4g}."
+    )
+    return worse * (row.value - before) - allowed, sentence

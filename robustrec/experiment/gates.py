@@ -1,0 +1,95 @@
+"""Judges results. Whatever is missing, undefined or broken fails: a gate never passes by accident."""
+
+from collections.abc import Iterable, Sequence
+from math import inf
+
+from robustrec.catalogue.errors import suggest
+from robustrec.experiment.limits import Gate
+from robustrec.experiment.results import Check, Judgement, Place, Results, Row
+from robustrec.metrics import names
+
+_MOST_PROBLEMS = 50
+
+
+def judge(results: Results, gates: Sequence[Gate], against: Judgement | None = None) -> Results:
+    """The results with their judgement. `against` is their comparison with a baseline."""
+    checks = [*(_hold_to(gate, results.rows) for gate in gates), *(against.checks if against else ())]
+    if not checks:
+        return results
+    failed = [f"{each.where()}: {each.message}" for each in results.failures]
+    checks.insert(0, Check(kind="run", name="Every trial ran", problems=capped(failed)))
+    judgement = Judgement(
+        checks=checks, notes=against.notes if against else (), rerun=(against or results).rerun
+    )
+    return results.model_copy(update={"judgement": judgement})
+
+
+def capped(problems: Iterable[str]) -> tuple[str, ...]:
+    kept = tuple(dict.fromkeys(problems))
+    more = len(kept) - _MOST_PROBLEMS
+    return (*kept[:_MOST_PROBLEMS], f"And {more:,} more like these.") if more > 0 else kept
+
+
+def _hold_to(gate: Gate, rows: Sequence[Row]) -> Check:
+    columns = gate.columns
+    limits = [
+        f"{sign} {at:g}" for sign, at in (("at least", gate.min), ("at most", gate.max)) if at is not None
+    ]
+    narrowed = ", ".join(f"{key} = {value}" for key, value in columns.items())
+    name = f"{gate.metric} {' and '.join(limits)}" + (f" ({narrowed})" if narrowed else "")
+
+    nearby = [row for row in rows if all(getattr(row, key) == value for key, value in columns.items())]
+    matched = [row for row in nearby if row.metric == gate.metric]
+    if not matched:
+        return Check(
+            kind="gate", name=name, problems=[f"No row matches the gate {name}. {_hint(gate, rows)}"]
+        )
+    judged = sorted((_against(gate, row) for row in matched), key=lambda pair: -pair[0])
+    problems = [f"{gate.metric} is missing for {place.where()}." for place in _gaps(matched, nearby)]
+    problems += [sentence for excess, sentence in judged if excess > 0]
+    return Check(
+        kind="gate", name=name, figures=len(matched), closest=judged[0][1], problems=capped(problems)
+    )
+
+
+def _against(gate: Gate, row: Row) -> tuple[float, str]:
+    """How far the figure is beyond its limit, and a sentence that says so."""
+    if row.value is None:
+        return inf, f"{row.metric} is undefined for {row.where()}."
+    open_ended = row.metric in names.BUDGET and row.low is not None and row.high is None
+    figure = f"{row.metric} is {'at least ' * open_ended}{row.value:.6g} for {row.where()}"
+    sides = []
+    if gate.min is not None:
+        sides.append((gate.min - row.value, f"{figure}; the minimum is {gate.min:g}."))
+    if gate.max is not None:
+        sides.append((inf if open_ended else row.value - gate.max, f"{figure}; the maximum is {gate.max:g}."))
+    return max(sides)
+
+
+def _gaps(matched: Sequence[Row], nearby: Sequence[Row]) -> list[Row]:
+    """A row of each place that is like those with the figure, but lacks it."""
+
+    def shape(row: Row) -> tuple[object, ...]:
+        return row.stage, row.goal, row.recommender is None
+
+    def place(row: Row) -> tuple[object, ...]:
+        return tuple(getattr(row, key) for key in keys)
+
+    keys = list(Place.model_fields)
+    shapes, present = set(map(shape, matched)), set(map(place, matched))
+    return list(
+        {at: row for row in nearby if shape(row) in shapes and (at := place(row)) not in present}.values()
+    )
+
+
+def _hint(gate: Gate, rows: Sequence[Row]) -> str:
+    """Names the first key that leaves no row."""
+    for key, wanted in {"metric": gate.metric, **gate.columns}.items():
+        found = dict.fromkeys(str(getattr(row, key)) for row in rows if getattr(row, key) is not None)
+        rows = [row for row in rows if getattr(row, key) == wanted]
+        if not rows and key == "metric":
+            return "This run does not measure it."
+        if not rows:
+            advice = suggest(wanted, found) if found else f"This metric has no {key}; leave it out."
+            return f"None has {key} = {wanted}. {advice}"
+    return ""
