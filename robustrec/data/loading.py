@@ -8,7 +8,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy import sparse
 
 from robustrec.catalogue.errors import InputError, suggest
@@ -90,9 +89,7 @@ def _locate(source: Any, base: Path) -> tuple[File, File | None]:
 
 def _read(name: str, source: File | pd.DataFrame, options: ReadOptions, items: File | None) -> Dataset:
     table = read_table(source)
-    entries, form = _entries(table, options), table.format
-    del table  # the text of a large file outweighs its ratings
-    pa.default_memory_pool().release_unused()
+    entries = _entries(table, options)
     ratings = merge(entries, options.scale)
     if items:
         info, note = read_items(items, ratings)
@@ -102,7 +99,7 @@ def _read(name: str, source: File | pd.DataFrame, options: ReadOptions, items: F
         name,
         ratings,
         entries.notes,
-        format=form,
+        format=table.format,
         columns=entries.columns,
         rows=len(entries.values) + entries.unrated,
         duplicates=len(entries.values) - len(ratings),

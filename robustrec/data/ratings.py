@@ -9,7 +9,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from robustrec.data.arrays import Flags, Floats, Indices, Sparse, Texts, ratio, starts_of
+from robustrec.data.arrays import (
+    Flags,
+    Floats,
+    Indices,
+    Sparse,
+    Texts,
+    pair_order,
+    ratio,
+    read_only,
+    starts_of,
+)
 from robustrec.data.ids import Ids
 from robustrec.data.scale import Scale
 
@@ -42,7 +52,7 @@ class Ratings:
     def __post_init__(self) -> None:
         for entries in (self.users, self.items, self.values, self.times):
             if entries is not None:
-                entries.flags.writeable = False
+                read_only(entries)
 
     @classmethod
     def of(
@@ -56,7 +66,7 @@ class Ratings:
         times: Any = None,
     ) -> Self:
         """From entries in any order, with no pair twice."""
-        order = np.argsort(np.asarray(users, np.int64) * len(item_ids) + items)
+        order = pair_order(users, items, len(item_ids))
         return cls(
             user_ids=user_ids,
             item_ids=item_ids,
@@ -123,7 +133,9 @@ class Ratings:
     def columns(self, values: Floats) -> Sparse:
         """One value an entry, a row an item."""
         flipped = self.matrix(values).tocsc()
-        return Sparse(flipped.indptr.astype(np.int64), flipped.indices.astype(np.int32), flipped.data)
+        return Sparse(
+            flipped.indptr.astype(np.int64), read_only(flipped.indices.astype(np.int32)), flipped.data
+        )
 
     def matrix(self, values: Any) -> sparse.csr_array:
         """One value an entry as a users x items matrix, for products. Its zeros may not survive them."""

@@ -110,9 +110,7 @@ def read_items(file: File, ratings: Ratings) -> tuple[ItemInfo, str]:
             for genre in _genres(text)
         }
     else:
-        pairs = {
-            (item, f"{k:06}") for k in flags for item in positions[found & table.cells(k).matching("^1$")]
-        }
+        pairs = {(item, f"{k:06}") for k in flags for item in positions[found & table.cells(k).among(["1"])]}
     kept = sorted(Counter(sorted(genre for _, genre in pairs)).most_common(_MOST_GENRES))
     columns = {genre: k for k, (genre, _) in enumerate(kept)}
     genres = np.zeros((ratings.n_items, len(columns)), bool)
@@ -131,7 +129,7 @@ def _columns(table: Table, required: Sequence[str], optional: Sequence[str] = ()
     """Indexed by the table's rows, less the empty ones."""
     roles = _roles(table, required, optional)
     cells = {role: table.cells(column) for role, column in roles.items()}
-    empty = {role: column.matching("^$") for role, column in cells.items()}
+    empty = {role: column.empty() for role, column in cells.items()}
     used = ~np.logical_and.reduce(list(empty.values()))
     frame = {}
     for role, column in cells.items():

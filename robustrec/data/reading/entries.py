@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from robustrec.catalogue.errors import InputError
-from robustrec.data.arrays import Flags, Floats, Indices
+from robustrec.data.arrays import Flags, Floats, Indices, pair_order
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
 from robustrec.data.reading.roles import RATING_ROLES, Roles, describe
@@ -36,11 +36,11 @@ class Entries:
 
 
 def long_entries(table: Table, roles: Roles, missing: str | None) -> Entries:
-    users, items, cells = (table.cells(roles[role]) for role in RATING_ROLES[:3])
-    no_user, no_item, no_rating = users.matching("^$"), items.matching("^$"), cells.matching("^$")
+    users, items, cells = (Cells.of(table.release(roles[role])) for role in RATING_ROLES[:3])
+    no_user, no_item, no_rating = users.empty(), items.empty(), cells.empty()
     values, notes = cells.numbers(), list(table.notes)
     blank = no_user & no_item & no_rating
-    heading = cells.matching(f"^{re.escape(table.header[roles['rating']])}$") if table.header else blank
+    heading = cells.among([table.header[roles["rating"]].lower()]) if table.header else blank
     reasons = {
         "that held nothing": blank,
         "of comment or footer": _remarks(table, users, no_item & no_rating & ~blank, ~no_item),
@@ -61,7 +61,7 @@ def long_entries(table: Table, roles: Roles, missing: str | None) -> Entries:
     rows = np.flatnonzero(~left_out).astype(np.int32)
 
     columns = {role: describe(table, roles[role]) for role in RATING_ROLES if role in roles}
-    times = read_times(table.columns[roles["time"]], notes) if "time" in roles else None
+    times = read_times(table.release(roles["time"]), notes) if "time" in roles else None
     if times is not None:
         times = times[rows]
     elif "time" in roles:
@@ -77,9 +77,8 @@ def long_entries(table: Table, roles: Roles, missing: str | None) -> Entries:
 def is_declared(cells: Cells, values: Floats, missing: str | None) -> Flags:
     """Marks the cells that `--missing` names, as text or as a number."""
     marks = [mark.strip() for mark in missing.split(",")] if missing else []
-    texts = pc.is_in(pc.utf8_lower(cells.texts), pc.cast([mark.lower() for mark in marks], "string"))
     numbers = [float(mark) for mark in marks if is_number(mark)]
-    return texts.to_numpy(zero_copy_only=False)[cells.codes] | np.isin(values, numbers)
+    return cells.among(map(str.lower, marks)) | np.isin(values, numbers)
 
 
 def not_a_number(places: Places, row: Any, text: str) -> InputError:
@@ -101,15 +100,15 @@ def merge(entries: Entries, scale: str | None) -> Ratings:
     found = find_scale(values, scale, notes, error)
     user_ids, users = _ordered(entries.users.at(entries.rows), "user", notes)
     item_ids, items = _ordered(entries.items, "item", notes)
-    pairs = users * np.int64(len(item_ids)) + items
-    order = np.argsort(pairs)
-    repeats = np.diff(pairs[order]) == 0
+    order = pair_order(users, items, len(item_ids))
+    users, items = users[order], items[order]
+    repeats = (users[1:] == users[:-1]) & (items[1:] == items[:-1])
     if repeats.any():
         contested = np.flatnonzero(np.r_[repeats, False] | np.r_[False, repeats])
         rivals = order[contested]
         age = np.zeros(len(rivals)) if times is None else -times[rivals]
-        order[contested] = rivals[np.lexsort((values[rivals], age, pairs[rivals]))]
-        order = order[np.r_[True, ~repeats]]
+        order[contested] = rivals[np.lexsort((values[rivals], age, items[contested], users[contested]))]
+        users, items, order = (each[np.r_[True, ~repeats]] for each in (users, items, order))
         rule = "lowest rating" if times is None else "latest rating (if tied, the lowest)"
         notes.append(f"Merged {counted(repeats.sum(), 'repeat')} of a user and item, keeping the {rule}.")
     times = None if times is None else times[order]
@@ -119,8 +118,8 @@ def merge(entries: Entries, scale: str | None) -> Ratings:
     return Ratings(
         user_ids=user_ids,
         item_ids=item_ids,
-        users=users[order],
-        items=items[order],
+        users=users,
+        items=items,
         values=values.astype(np.float32)[order],
         scale=found,
         times=times,

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -170,8 +171,10 @@ def _live(table: Table) -> list[int]:
 
 
 def _mostly(table: Table, column: int, test: Callable[[str], Any]) -> bool:
-    texts = [text for text in table.samples[column] if text]
-    return sum(bool(test(text)) for text in texts) >= max(1, min(0.9 * len(texts), len(texts) - 1))
+    """Nine in ten of the column's texts pass, or all but one."""
+    texts = Counter(filter(None, table.samples[column]))
+    passed = sum(count for text, count in texts.items() if test(text))
+    return passed >= max(1, min(0.9 * texts.total(), texts.total() - 1))
 
 
 def _is_filler(sample: list[str]) -> bool:

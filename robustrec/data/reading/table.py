@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -42,8 +42,8 @@ class Cells(NamedTuple):
             texts = pc.replace_substring(texts, "\N{NO-BREAK SPACE}", " ")
         merged = pc.utf8_trim_whitespace(texts).dictionary_encode()
         codes = merged.indices.to_numpy()[coded.indices.to_numpy()]
-        named = merged.filter(pc.not_equal(merged.dictionary_decode(), ""))
-        return cls(merged.dictionary, codes, len(named) - len(named.unique()))
+        spellings = np.bincount(merged.indices)[pc.not_equal(merged.dictionary, "").to_numpy(False)]
+        return cls(merged.dictionary, codes, int((spellings - 1).sum()))
 
     def at(self, rows: Indices) -> "Cells":
         return self._replace(codes=self.codes[rows])
@@ -53,7 +53,14 @@ class Cells(NamedTuple):
 
     def matching(self, pattern: str) -> Flags:
         """Marks the rows whose text holds the regular expression."""
-        return pc.match_substring_regex(self.texts, pattern).to_numpy(zero_copy_only=False)[self.codes]
+        return self._spread(pc.match_substring_regex(self.texts, pattern))
+
+    def among(self, texts: Iterable[str]) -> Flags:
+        """Marks the rows whose text, in lower case, is one of these."""
+        return self._spread(pc.is_in(pc.utf8_lower(self.texts), pa.array([*texts], pa.string())))
+
+    def empty(self) -> Flags:
+        return self._spread(pc.equal(self.texts, ""))
 
     def numbers(self) -> Floats:
         """NaN where a cell holds no finite number. A comma is a decimal point."""
@@ -64,7 +71,7 @@ class Cells(NamedTuple):
 
     def as_ids(self) -> "Cells":
         """Whole numbers that all went through floating point, as 7.0 or 7e+00, get their digits back."""
-        if not pc.all(pc.match_substring_regex(self.texts, _FLOATED)).as_py():
+        if any(pc.match_substring_regex(part, _FLOATED).false_count for part in (self.texts[:9], self.texts)):
             return self
         digits = [text and f"{float(text):.16g}" for text in self.texts.to_pylist()]
         if len(set(digits)) < len(digits) or not all(text.isdigit() for text in digits if text):
@@ -73,6 +80,11 @@ class Cells(NamedTuple):
 
     def strings(self) -> Any:
         return self.texts.to_numpy(zero_copy_only=False)[self.codes]
+
+    def _spread(self, marks: Any) -> Flags:
+        if not marks.true_count:
+            return np.zeros(len(self.codes), bool)
+        return marks.to_numpy(zero_copy_only=False)[self.codes]
 
 
 @dataclass(frozen=True)
@@ -107,6 +119,12 @@ class Table:
 
     def cells(self, column: int) -> Cells:
         return Cells.of(self.columns[column])
+
+    def release(self, column: int) -> Any:
+        """Hands a column over for good, since the text of a large file outweighs its ratings."""
+        pa.default_memory_pool().release_unused()
+        given, self.columns[column] = self.columns[column], pa.chunked_array([pa.nulls(len(self))])
+        return given
 
     @cached_property
     def samples(self) -> list[list[str]]:

@@ -54,7 +54,10 @@ def _from_numbers(numbers: Floats) -> Floats:
     if known.min() >= 25_000 and known.max() <= 60_000:
         return np.round((numbers - _SPREADSHEET_1970) * _DAY)
     unit = next(unit for unit in (1e9, 1e6, 1e3, 1, 0) if 2 * (known >= unit * 1e8).sum() > len(known))
-    return np.where(numbers > 0, numbers / unit, np.nan) if unit else numbers
+    if unit:
+        numbers[numbers <= 0] = np.nan  # among real times, 0 is a database's "unknown"
+        numbers /= unit
+    return numbers
 
 
 def _parse(cells: Cells, notes: list[str]) -> Floats:

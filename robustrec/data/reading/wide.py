@@ -69,7 +69,7 @@ def wide_entries(table: Table, options: ReadOptions) -> Entries:
         rated &= values != 0
 
     columns, within = np.nonzero(rated)
-    for row in rows[users.matching("^$")[rows] & rated.any(axis=0)][:1]:
+    for row in rows[users.empty()[rows] & rated.any(axis=0)][:1]:
         raise table.places.error(row, "ratings with no user. Add the id or remove the row.")
     names = Cells.of(text_column([header[k] for k in spread] if header else range(1, len(spread) + 1)))
     who = "numbered from 1" if owner is None else "by the index" if owner else "in column 1"
