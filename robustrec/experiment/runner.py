@@ -93,4 +93,5 @@ class _Ledger:
 
 
 def _name(trial: Trial) -> str:
-    return f"trial-{trial.cell - AUDIT}-{trial.number}"
+    cell = {CLEAN: "clean", AUDIT: "audit"}.get(trial.cell, trial.cell)
+    return f"trial-{cell}-{trial.number}"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robustrec.data.arrays import Floats, Indices, Keys
+from robustrec.data.arrays import Floats, Indices, Keys, read_only
 from robustrec.recommenders.kernels import kernel, signed, unsigned
 from robustrec.recommenders.knn.neighbours import Memory, keep_strongest
 from robustrec.recommenders.knn.similarity import Candidates, Measure, append_similar
@@ -15,7 +15,9 @@ def remember_everyone(measure: Measure, lots: Keys, memory: Memory) -> None:
     users, depth = memory.users.shape
     # Row 2i of this index holds the raters of item i who have been swept; row 2i + 1 holds the rest.
     swept = memory.raters._replace(starts=np.repeat(memory.raters.starts, 2))
-    measure = measure._replace(profiles=measure.profiles._replace(columns=2 * measure.profiles.columns))
+    measure = measure._replace(
+        profiles=measure.profiles._replace(columns=read_only(2 * measure.profiles.columns))
+    )
     shape = (users, 3 * depth)
     offers = Memory(swept, np.zeros(users, np.int32), np.empty(shape, np.int32), np.empty(shape, np.float32))
     floors, candidates = np.zeros(users, np.float32), Candidates.room_for(users)
