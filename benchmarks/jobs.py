@@ -1,0 +1,92 @@
+"""Our side of `speed.py`: one job in a process of its own. Prints its CPU seconds, once compiled and warm.
+
+Usage: python jobs.py ROLE KIND DATA [COLUMNS]
+"""
+
+import json
+import sys
+import time
+
+import numpy as np
+
+import robustrec
+from robustrec.attacks.attack import load_attack
+from robustrec.attacks.base import Campaign
+from robustrec.attacks.targets import default_targets
+from robustrec.data.loading import load
+from robustrec.data.source import ReadOptions
+from robustrec.data.splits import held_out_fold
+from robustrec.recommenders.base import Context, Query
+from robustrec.recommenders.knn.sweep import remember_everyone
+from robustrec.recommenders.loading import load_recommender
+
+RANKERS = ("plain", "confstrict", "weighted")
+
+
+def split(ratings):
+    """The training part, and the query: the held-out ratings, and a top 10 for everyone."""
+    held_out = held_out_fold(ratings, 0, 0, 5)
+    held = ratings.keeping(held_out)
+    users = np.arange(ratings.n_users, dtype=np.int32)
+    return ratings.keeping(~held_out), Query(users, 10, held.by_user.starts, held.items.copy())
+
+
+def recommender_job(kind, dataset):
+    """Fit, held-out predictions and lists. "knn" is the three rankers; "knn-all" has threshold 0."""
+    train, query = split(dataset.ratings)
+    options = {"similarity": "centred-cosine", "threshold": 0} if kind == "knn-all" else {}
+    rankers = [load_recommender(name, options) for name in (RANKERS if kind.startswith("knn") else [kind])]
+    return lambda: rankers[0].fit(train, Context.for_data(train, 0)).answer(query, rankers)
+
+
+def stage_job(kind, dataset):
+    """An attacked or sanitised kNN stage, given the clean model."""
+    train, query = split(dataset.ratings)
+    rankers, rng = [load_recommender(name) for name in RANKERS], np.random.default_rng(0)
+    clean = rankers[0].fit(train, Context.for_data(train, 0))
+    clean.answer(query, rankers)
+    campaign = Campaign(
+        targets=default_targets(train, "push", 4, 0), goal="push", accounts=train.n_users // 20
+    )
+    changed = train.joined(load_attack("average").forge(train, campaign, rng).ratings)
+    if kind == "sanitised":
+        changed = changed.without(
+            rng.random(changed.n_users) < np.where(np.arange(changed.n_users) < train.n_users, 0.002, 0.9)
+        )
+    return lambda: clean.updated(changed).answer(query, rankers)
+
+
+def search_job(kind, dataset):
+    """Everyone's neighbours, and nothing else."""
+    train, knn = split(dataset.ratings)[0], load_recommender("plain", {"similarity": kind})
+
+    def search():
+        model = knn.fit(train, Context())
+        remember_everyone(model.fitted, model.search.lots, model.search.memory)
+
+    return search
+
+
+JOBS = {
+    "recommender": recommender_job,
+    "stage": stage_job,
+    "search": search_job,
+    "attack": lambda kind, dataset: (
+        lambda: robustrec.attack(dataset, kind, goal=load_attack(kind).conduct.goals[0], size="1%")
+    ),
+    "detector": lambda kind, dataset: lambda: robustrec.detect(dataset, detector=kind, jobs=1),
+}
+
+
+def main(role, kind, data, columns=None):
+    JOBS[role](kind, load("demo"))()
+    job, times = JOBS[role](kind, load(data, ReadOptions(columns=columns))), []
+    while len(times) < 3 and sum(times) < 2:
+        start = time.process_time()
+        job()
+        times.append(time.process_time() - start)
+    print(json.dumps({"seconds": float(np.median(times))}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
