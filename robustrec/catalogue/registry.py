@@ -29,6 +29,11 @@ RECOMMENDERS = {
 ATTACK_ENGINES = {
     "profile": "robustrec.attacks.profile:ProfileEngine",
     "template": "robustrec.attacks.template:TemplateEngine",
+    "optimised": "robustrec.attacks.search.optimised:OptimisedEngine",
 }
 
-DETECTOR_ENGINES: dict[str, str] = {}
+DETECTOR_ENGINES = {
+    "campaign": "robustrec.detectors.engines:Campaigns",
+    "cnn-lstm": "robustrec.detectors.engines:CnnLstm",
+    "ensemble": "robustrec.detectors.engines:Ensemble",
+}

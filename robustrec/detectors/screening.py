@@ -12,11 +12,12 @@ from threadpoolctl import threadpool_limits
 from robustrec.catalogue.errors import InputError, PluginError
 from robustrec.catalogue.loading import Declared, load_declared
 from robustrec.catalogue.registry import DETECTOR_ENGINES
-from robustrec.data.arrays import Indices, Keys, starts_of
+from robustrec.data.arrays import Indices, Keys
 from robustrec.data.hashing import combine, derive_seed
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
 from robustrec.detectors.base import Findings
+from robustrec.detectors.survey import entries_of
 
 
 class Claims(Declared):
@@ -88,8 +89,7 @@ def _by_content(ratings: Ratings, seed: int, labels: Indices | None) -> tuple[In
 
 def _anonymous(ratings: Ratings, accounts: Indices, items: Indices) -> Ratings:
     counts = ratings.user_counts[accounts]
-    entries = np.repeat(ratings.by_user.starts[accounts] - starts_of(counts)[:-1], counts)
-    entries += np.arange(len(entries))
+    entries = entries_of(ratings, accounts)
     return Ratings(
         user_ids=Ids.of(range(len(accounts))),
         item_ids=Ids(ratings.item_ids.names[items]),

@@ -1,0 +1,86 @@
+"""Evidence from timestamps: many equal ratings of one item within two days."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robustrec.data.arrays import Flags, Floats, Indices, starts_of
+from robustrec.detectors.crews import Suspects
+from robustrec.detectors.evidence import FEWEST, Evidence, case
+from robustrec.detectors.survey import LEVELS, MIDDLE, Survey
+from robustrec.recommenders.kernels import kernel
+
+WINDOW = 2 * 86_400
+
+
+@dataclass(frozen=True)
+class Bursts:
+    """A source of leads, like a `View`, whose suspects are those who rated an item at one time."""
+
+    survey: Survey
+    times: Floats
+
+    def weigh(self, active: Flags) -> Evidence:
+        ratings, entries = self.survey.ratings, self._by_item_and_time
+        entries = entries[active[ratings.users[entries]]]
+        starts, levels = starts_of(np.bincount(ratings.items[entries])), self.survey.levels[entries]
+        usual = (np.bincount(levels, minlength=LEVELS) + 1) / (len(levels) + LEVELS)
+        found = Evidence(np.zeros(ratings.n_items), np.zeros(ratings.n_items, int), np.zeros(ratings.n_items))
+        _strongest(starts, self.times[entries], levels, self._traffic[entries], usual, *found)
+        return found
+
+    def suspects(self, evidence: Evidence, item: int) -> Suspects:
+        ratings, mark = self.survey.ratings, item * LEVELS + int(evidence.levels[item])
+        during = (self.times >= evidence.cuts[item]) & (self.times <= evidence.cuts[item] + WINDOW)
+        accounts, present = np.zeros((2, ratings.n_users), bool)
+        accounts[ratings.users[during & (self.survey.marks == mark)]] = present[ratings.users[during]] = True
+        return Suspects(accounts, mark, present)
+
+    @cached_property
+    def _by_time(self) -> Indices:
+        return np.argsort(self.times)[: np.isfinite(self.times).sum()]
+
+    @cached_property
+    def _by_item_and_time(self) -> Indices:
+        return self._by_time[np.argsort(self.survey.ratings.items[self._by_time], kind="stable")]
+
+    @cached_property
+    def _traffic(self) -> Floats:
+        """For each rating, the share of the file that falls in the window which it opens."""
+        times, traffic = self.times[self._by_time], np.zeros(len(self.times), np.float32)
+        within = np.searchsorted(times, times + WINDOW, "right") - np.searchsorted(times, times)
+        traffic[self._by_time] = within / (len(times) + 1)
+        return traffic
+
+
+@kernel
+def _strongest(
+    starts: Indices,
+    times: Floats,
+    levels: Indices,
+    traffic: Floats,
+    usual: Floats,
+    nats: Floats,
+    agreed_on: Indices,
+    opened: Floats,
+) -> None:
+    given, within = np.zeros(LEVELS), np.zeros(LEVELS)
+    for item in range(len(starts) - 1):
+        first, last = starts[item], starts[item + 1]
+        given[:] = 0
+        for at in range(first, last):
+            given[levels[at]] += 1
+        end = first
+        for at in range(first, last):
+            while end < last and times[end] <= times[at] + WINDOW:
+                within[levels[end]] += 1
+                end += 1
+            # Ratings with one timestamp have no order, so a window takes all of them.
+            for level in range(LEVELS if at == first or times[at] > times[at - 1] else 0):
+                agreed, came, raters = within[level], float(end - at), float(last - first)
+                if level != MIDDLE and agreed >= max(FEWEST, came / 2):
+                    total = case(agreed, came, given[level], raters, float(traffic[at]), usual[level], 1.0)
+                    if total > nats[item]:
+                        nats[item], agreed_on[item], opened[item] = total, level, times[at]
+            within[levels[at]] -= 1

@@ -1,0 +1,124 @@
+"""From a few suspects to the whole crew: who is in it, and which ratings they have in common.
+
+Accounts are a mixture of the crew and everyone else, told apart by their traits and by the crew's marks.
+Each account is judged by a fit that leaves it out, or a handful of suspects would always convict themselves.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import rel_entr
+
+from robustrec.data.arrays import Flags, Floats, Indices
+from robustrec.detectors.evidence import FEWEST
+from robustrec.detectors.survey import LEVELS, MIDDLE, Survey
+
+_ROUNDS = 20
+_MARK_NATS = 12.0
+_LACKING = 8.0
+_UNANIMOUS = 0.85
+_TAILS = 8.0  # degrees of freedom: traits have heavy tails
+_BORROWED = 10.0  # the crew's covariance starts from this many accounts' worth of everyone's
+
+
+@dataclass(frozen=True)
+class Crew:
+    odds: Floats  # the log-odds that each account belongs
+    likeness: Floats  # the part of them that comes from traits
+    marks: Indices  # ratings, as in `Survey.marks`, that the crew agrees on and gives far more than others do
+
+    @property
+    def members(self) -> Flags:
+        return self.odds > 0
+
+    def purity(self, active: Flags) -> float:
+        """The crew's share of the accounts that look like it. Real fans have lookalikes who are no fans."""
+        lookalikes = active & ~self.members & (self.likeness > np.quantile(self.likeness[self.members], 0.25))
+        return float(self.members.sum() / (self.members.sum() + lookalikes.sum()))
+
+
+class Suspects(NamedTuple):
+    accounts: Flags
+    mark: int | None = None  # with one, only accounts that bear a mark can join
+    present: Flags | None = None  # for a burst: who rated anything during it
+
+
+def gather(survey: Survey, traits: Floats, suspects: Suspects, active: Flags) -> Crew | None:
+    """None where the suspects fall apart, or swell into half of the file."""
+    members = fitted = suspects.accounts & active
+    lengths, crew = survey.ratings.user_counts, None
+    for _ in range(_ROUNDS):
+        if not FEWEST <= members.sum() <= active.sum() / 2:
+            return None
+        if crew and np.array_equal(members, fitted):
+            break
+        fitted, outside, marks = members, active & ~members, _marks(survey, members, active)
+        # Programs like to give every account the same number of ratings.
+        likeness = _telling(lengths == np.bincount(lengths[members]).argmax(), members, outside)
+        likeness += _resemblance(traits, members, outside)
+        if suspects.present is not None:
+            likeness += _telling(suspects.present, members, outside)
+        odds = likeness + np.log(members.sum() / outside.sum())
+        if suspects.mark is not None:
+            marks = np.union1d(marks, [suspects.mark])
+            odds += _bearing(survey, marks, members, outside)
+        crew = Crew(np.where(active, odds, -np.inf), likeness, marks)
+        members = crew.members
+    return crew if members.sum() >= FEWEST else None
+
+
+def _marks(survey: Survey, members: Flags, active: Flags) -> Indices:
+    size, others = members.sum(), active.sum() - members.sum()
+    own = survey.mark_counts(members)
+    items, levels = np.nonzero((own >= FEWEST) & (own >= _UNANIMOUS * own.sum(axis=1, keepdims=True)))
+    given = own[items, levels]
+    rest = (survey.mark_counts(None) - survey.mark_counts(~active))[items, levels] - given
+    # A crew that rates more than others, or rates everything low, shares some ratings by chance.
+    bins, widths = survey.bins[items], np.bincount(survey.bins)
+    habit = np.array([np.bincount(survey.bins, level) for level in own.T])[levels, bins] - given
+    share, chance = given / size, np.maximum(habit / widths[bins] / size, (rest + 1) / (others + 2))
+    nats = size * (rel_entr(share, chance) + rel_entr(1 - share, 1 - chance))
+    return (items * LEVELS + levels)[(share > chance) & (nats > _MARK_NATS) & (levels != MIDDLE)]
+
+
+def _bearing(survey: Survey, marks: Indices, members: Flags, outside: Flags) -> Floats:
+    """The log-likelihood ratio of the marks that each account bears and lacks."""
+    (users, mark), levels = survey.bearers(marks), marks % LEVELS
+    crew = (np.bincount(mark, members[users], len(marks)) + 0.1) / (members.sum() + 0.2)
+    # An outsider bears a mark in proportion to how many such ratings it gives.
+    activity = survey.level_counts + 0.5
+    rate = (np.bincount(mark, outside[users], len(marks)) + 0.5) / (outside @ activity + 1)[levels]
+    exposure = np.minimum(rate[mark] * activity[users, levels[mark]], 30)
+    borne = np.log(crew / (1 - crew))[mark] - np.log(np.expm1(exposure))
+    lacking = np.log1p(-crew).sum() + activity @ np.bincount(levels, rate, LEVELS)
+    marked = np.bincount(users, minlength=len(members)) > 0
+    # Many targets are dealt round, so an account may lack most marks and still belong.
+    ratio = np.maximum(lacking + np.bincount(users, borne, len(members)), -_LACKING)
+    return np.where(marked, ratio, -np.inf)
+
+
+def _resemblance(traits: Floats, members: Flags, outside: Flags) -> Floats:
+    """The log-likelihood ratio of each account's traits, under two multivariate t-distributions."""
+    size, width = members.sum(), traits.shape[1]
+    usual = np.cov(traits[outside].T) + 0.02 * np.eye(width)
+    own = ((size - 1) * np.cov(traits[members].T) + _BORROWED * 0.5 * usual) / (size - 1 + _BORROWED)
+    near, own_volume = _distances(traits, traits[members].mean(axis=0), own + 0.02 * np.eye(width))
+    far, usual_volume = _distances(traits, traits[outside].mean(axis=0), usual)
+    apart = near[members] * size / (size - 1)
+    near[members] = apart * size / (size - 1) / np.maximum(1 - apart / (size - 1 + _BORROWED), 0.05)
+    return usual_volume - own_volume + (_TAILS + width) / 2 * np.log((_TAILS + far) / (_TAILS + near))
+
+
+def _telling(tell: Flags, members: Flags, outside: Flags) -> Floats:
+    """The log-likelihood ratio of something that part of the crew may have by design."""
+    common = (tell[outside].sum() + 1) / (outside.sum() + 2)
+    designed = max((tell[members].sum() - 2) / members.sum() - common, 0) / (1 - common)
+    return np.log(1 - designed + designed * tell / common)
+
+
+def _distances(traits: Floats, centre: Floats, covariance: Floats) -> tuple[Floats, float]:
+    """Squared Mahalanobis distances, and the log of the volume that the covariance spans."""
+    root = np.linalg.cholesky(covariance)
+    whitened = (traits - centre) @ np.linalg.inv(root).T
+    return np.einsum("ij,ij->i", whitened, whitened), np.log(root.diagonal()).sum()

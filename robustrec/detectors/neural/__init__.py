@@ -1,0 +1,1 @@
+"""The CNN-LSTM: what it reads, its layers, and how its weights are made."""

@@ -1,0 +1,105 @@
+"""Turns crews into flags, reasons that a moderator can check, and the items under attack."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from robustrec.data.arrays import Flags, Floats, Indices, ratio
+from robustrec.detectors.base import Findings, SuspectedItem
+from robustrec.detectors.bursts import WINDOW
+from robustrec.detectors.crews import Crew
+from robustrec.detectors.survey import LEVELS, MIDDLE, Survey, entries_of
+from robustrec.detectors.traits import View
+
+_NOTABLE = 0.9  # a trait is a reason where the account has more of it than this share of the others
+
+
+def verdicts(
+    survey: Survey, crews: Sequence[Crew], views: Sequence[View], unease: Floats, allowance: float
+) -> Findings:
+    """Members of crews score above a half, by their odds; all others below, by `unease`."""
+    odds = np.max([np.zeros(len(unease)), *(crew.odds for crew in crews)], axis=0)
+    scores = np.where(odds > 0, 0.5 + odds / (2 * odds + 40), places(unease, unease) / 2)
+    flagged = affordable(odds, allowance)
+    reasons = trait_reasons(survey, views, flagged)
+    for crew in crews:
+        for account, reason in _crew_reasons(survey, crew.marks, crew.members & flagged, flagged):
+            reasons[account] = f"{reason}; {reasons[account]}"
+    marks = np.unique(np.concatenate([np.zeros(0, int), *(crew.marks for crew in crews)]))
+    return Findings(scores, flagged, reasons, suspected_items(survey, marks, flagged))
+
+
+def affordable(odds: Floats, allowance: float) -> Flags:
+    """The likeliest fakes, for as long as the expected number of mistakes stays within the allowance."""
+    ranked = np.sort(odds[odds > 0])[::-1]
+    return odds >= ranked[np.cumsum(expit(-ranked)) <= allowance].min(initial=np.inf)
+
+
+def places(scores: Floats, among: Floats) -> Floats:
+    """The share of `among` that lies below each score."""
+    return np.searchsorted(np.sort(among), scores) / max(len(among), 1)
+
+
+def trait_reasons(survey: Survey, views: Sequence[View], flagged: Flags) -> dict[int, str]:
+    """For each flagged account, its size and the two ways in which it differs most from the rest."""
+    accounts, ratings = np.flatnonzero(flagged), survey.ratings
+    standing = np.array([places(view.scores[accounts], view.scores[~flagged]) for view in views])
+    reasons = {}
+    for account, own in zip(accounts.tolist(), standing.T, strict=True):
+        notable = {views[k].claim: k for k in np.argsort(own, kind="stable") if own[k] >= _NOTABLE}
+        parts = [
+            f"{views[k].claim} ({views[k].detail(account) or f'more so than {int(own[k] * 100)}% of others'})"
+            for k in list(notable.values())[:-3:-1]
+        ]
+        size = f"{ratings.user_counts[account]} ratings, mean {ratings.user_means[account]:.1f}"
+        reasons[account] = "; ".join([*parts, size])
+    return reasons
+
+
+def suspected_items(survey: Survey, marks: Indices, flagged: Flags) -> tuple[SuspectedItem, ...]:
+    """The marked items, by how hard the flagged accounts pull them. Decoys are rated as they deserve."""
+    ratings = survey.ratings
+    own = entries_of(ratings, np.flatnonzero(flagged))
+    given = survey.mark_counts(flagged).ravel()[marks]
+    pulled = ratio(
+        np.bincount(survey.marks[own], ratings.values[own], ratings.n_items * LEVELS)[marks], given, 0
+    )
+    pushes = marks % LEVELS > MIDDLE
+    gaps = (pulled - _honest_means(survey, flagged)[marks // LEVELS]) * np.where(pushes, 1, -1)
+    scores = given * gaps.clip(0) / (ratings.scale.span or 1) / np.sqrt(ratings.item_counts[marks // LEVELS])
+    found: dict[int, SuspectedItem] = {}
+    for k in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]:
+        item = int(marks[k] // LEVELS)
+        found.setdefault(
+            item, SuspectedItem(item, "push" if pushes[k] else "nuke", float(scores[k]), int(given[k]))
+        )
+    return tuple(found.values())
+
+
+def _honest_means(survey: Survey, flagged: Flags) -> Floats:
+    """Item means without the flagged accounts, with one more rating at the middle of the scale."""
+    ratings = survey.ratings
+    own = entries_of(ratings, np.flatnonzero(flagged))
+    totals = ratings.item_means * ratings.item_counts + ratings.scale.stars(3)
+    totals -= np.bincount(ratings.items[own], ratings.values[own], ratings.n_items)
+    return totals / (ratings.item_counts - np.bincount(ratings.items[own], minlength=ratings.n_items) + 1)
+
+
+def _crew_reasons(
+    survey: Survey, marks: Indices, members: Flags, flagged: Flags
+) -> Iterator[tuple[int, str]]:
+    """Each member's part in the attack on the most suspected item that it rated."""
+    ratings, untold = survey.ratings, members.copy()
+    own = entries_of(ratings, np.flatnonzero(members))
+    own = own[np.isin(survey.marks[own], marks)]
+    for suspected in suspected_items(survey, marks, flagged):
+        entries = own[ratings.items[own] == suspected.item]
+        story = f"item {ratings.item_ids.names[suspected.item]}, with {len(entries) - 1} accounts like it"
+        if ratings.times is not None and len(entries) and np.ptp(ratings.times[entries]) <= WINDOW:
+            story += " within two days"
+        for entry in entries[untold[ratings.users[entries]]]:
+            yield int(ratings.users[entry]), f"gave {ratings.values[entry]:g} to {story}"
+        untold[ratings.users[entries]] = False
+    for account in np.flatnonzero(untold).tolist():
+        yield account, f"one of {members.sum()} accounts that are alike, and unlike the rest"
