@@ -57,7 +57,11 @@ class ItemKNN(Biased):
         found = weights > 0
         votes = sparse.csr_array((weights[found], nearest[found], starts_of(found.sum(axis=1))), (size, size))
         flipped = votes.tocsc()
-        return Sparse(flipped.indptr.astype(np.int64), flipped.indices.astype(np.int32), flipped.data)
+        return Sparse(
+            flipped.indptr.astype(np.int64),
+            flipped.indices.astype(np.int32),
+            np.asarray(flipped.data, np.float32),
+        )
 
 
 @kernel

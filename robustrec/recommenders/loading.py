@@ -1,21 +1,73 @@
 """Turns whatever names a recommender into one."""
 
+import sys
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from robustrec.catalogue.declarations import import_object
+from robustrec.catalogue.declarations import import_object, is_code, is_file, read_toml
 from robustrec.catalogue.errors import InputError, suggest
 from robustrec.catalogue.loading import construct
 from robustrec.catalogue.registry import RECOMMENDERS
 from robustrec.recommenders.base import Recommender
+from robustrec.recommenders.own.commands import CommandRecommender
+from robustrec.recommenders.own.objects import ObjectRecommender
 
 
 def load_recommender(
     kind: str | object, options: Mapping[str, Any] | None = None, base: Path = Path()
 ) -> Recommender:
-    """A built-in name, with `options` as its settings."""
-    name = str(kind).lower()
-    if name not in RECOMMENDERS:
-        raise InputError(f"There is no recommender named {kind!r}. {suggest(kind, RECOMMENDERS)}")
-    return construct(import_object(RECOMMENDERS[name].reference), options or {}, f"recommender {kind!r}", [])
+    """From a built-in name, a TOML file, "package.module:Class", a class, an object, or None and a `command`.
+
+    Files, modules and programs are looked for in `base`.
+    """
+    keys = dict(options or {})
+    if kind is None or kind == "command":
+        return CommandRecommender.of(keys, base)
+    if not isinstance(kind, str):
+        return _from_code(kind, getattr(kind, "__name__", type(kind).__name__), keys, base)
+    if is_file(kind):
+        return _from_file(base / kind, keys)
+    if is_code(kind):
+        if str(base.resolve()) not in sys.path:
+            sys.path.append(str(base.resolve()))  # last, so that it hides no installed package
+        return _from_code(import_object(kind), kind, keys, base)
+    if kind.lower() not in RECOMMENDERS:
+        raise InputError(
+            f"There is no recommender named {kind!r}. {suggest(kind, RECOMMENDERS)} "
+            'Your own is a file that ends in .toml, or "package.module:Class".'
+        )
+    return construct(import_object(RECOMMENDERS[kind.lower()].reference), keys, f"recommender {kind!r}", [])
+
+
+def _from_file(path: Path, options: dict[str, Any]) -> Recommender:
+    keys = read_toml(path) | options
+    kind = keys.pop("kind", None)
+    if not (isinstance(kind, str) and not is_file(kind)) and not (kind is None and "command" in keys):
+        raise InputError(f'{path} needs a command, or a kind: a built-in name or "package.module:Class".')
+    try:
+        return load_recommender(kind, keys, path.parent)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _from_code(given: Any, name: str, options: dict[str, Any], base: Path) -> Recommender:
+    where = f"recommender {name!r}"
+    if isinstance(given, type) and issubclass(given, Recommender):
+        return construct(given, options, where, [])
+    ours = (
+        {}
+        if isinstance(given, Recommender) or "timeout" not in options
+        else {"timeout": options.pop("timeout")}
+    )
+    is_factory = isinstance(given, type) or (callable(given) and not hasattr(given, "fit"))
+    if options and not is_factory:
+        raise InputError(f"{where} is already built, so it cannot take {', '.join(options)}. Pass its class.")
+    built = construct(given, options, where, ["timeout"]) if is_factory else given
+    if isinstance(built, Recommender):
+        return built
+    if not all(callable(getattr(built, method, None)) for method in ("fit", "score")):
+        raise InputError(f"{where} needs the methods fit(ratings) and score(user, items).")
+    build = partial(given, **options) if is_factory else lambda: given
+    return ObjectRecommender.of(name, build, ours | {"options": options}, base)

@@ -28,7 +28,7 @@ class MatrixFactorisation(Biased):
     def fit(self, ratings: Ratings, context: Context) -> Model:
         biases = self.biases(ratings)
         # In units of a five-star scale, so that the penalties mean the same on any other.
-        star = ratings.scale.span / 4 or 1.0
+        star = ratings.scale.span / 4
         residuals = (biases.residuals / star).astype(np.float32)
         by_user, by_item = ratings.rows(residuals), ratings.columns(residuals)
         by_item.columns.flags.writeable = False  # as in by_user, so that the kernel compiles once

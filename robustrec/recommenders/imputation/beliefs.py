@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustrec.data.arrays import Floats, Indices, Keys, Sparse
+from robustrec.data.arrays import Flags, Floats, Indices, Keys, Sparse
 from robustrec.recommenders.imputation.classes import CLASSES, STATES
 from robustrec.recommenders.imputation.filling import Filled
 from robustrec.recommenders.kernels import kernel
@@ -33,8 +33,8 @@ def common_templates(filled: Filled, experts: Indices, counts: Floats) -> Floats
     common = np.zeros((len(experts), CLASSES, STATES))
     for row, expert in enumerate(experts):
         moved = common[row]
-        _weigh(moved, counts, filled.observed, np.int64(expert))
-        _weigh(moved, counts, filled.imputed, row)
+        _weigh(moved, counts, filled.observed, expert)
+        _weigh(moved, counts, filled.imputed, filled.rows[expert])
         for label in range(CLASSES):
             for state in range(STATES):
                 moved[label, state] = (moved[label, state] + background[label, state]) / max(totals[label], 1)
@@ -51,20 +51,18 @@ def _weigh(moved: Floats, counts: Floats, cells: Sparse, row: int) -> None:
 
 
 @kernel
-def learn_templates(reading: Reading, user: int, experts: Indices, counts: Floats) -> Floats:
+def learn_templates(reading: Reading, user: int, experts: Indices) -> tuple[Floats, Floats]:
     """Classes x outputs x experts: the mean output over the items that the user put in each class.
 
-    Also fills `counts` with the number of those items.
+    Also the number of those items.
     """
     filled = reading.filled
     observed = filled.observed
-    rated, own = np.zeros(len(filled.usual), np.uint8), np.empty(len(filled.usual), np.uint8)
-    background = np.zeros((CLASSES, STATES))
-    for label in range(CLASSES):
-        counts[label] = 0
+    rated, own = np.zeros(len(filled.usual), np.bool_), np.empty(len(filled.usual), np.int8)
+    background, counts = np.zeros((CLASSES, STATES)), np.zeros(CLASSES)
     for at in range(observed.starts[user], observed.starts[user + 1]):
         item, (kind, label) = observed.columns[at], divmod(observed.values[at], STATES)
-        rated[item], own[item] = 1, label
+        rated[item], own[item] = True, label
         background[label, CLASSES + kind] += 1
         counts[label] += 1
 
@@ -76,7 +74,7 @@ def learn_templates(reading: Reading, user: int, experts: Indices, counts: Float
             for state in range(STATES):
                 shrinkage = reading.kappa * reading.common[row, label, state]
                 cells[label, state, rank] = background[label, state] + shrinkage
-        _tally(cells, rank, rated, own, shared, observed, np.int64(expert))
+        _tally(cells, rank, rated, own, shared, observed, expert)
         _tally(cells, rank, rated, own, shared, filled.imputed, row)
 
     templates = np.zeros((CLASSES, CLASSES, len(experts)))
@@ -86,20 +84,20 @@ def learn_templates(reading: Reading, user: int, experts: Indices, counts: Float
                 weight = reading.outputs[state, part] / (counts[label] + reading.kappa)
                 for rank in range(len(experts)):
                     templates[label, part, rank] += weight * cells[label, state, rank]
-    return templates
+    return templates, counts
 
 
 @kernel
 def _tally(
-    cells: Floats, rank: int, rated: Indices, own: Indices, shared: Keys, source: Sparse, row: int
+    cells: Floats, rank: int, rated: Flags, own: Indices, shared: Keys, source: Sparse, row: int
 ) -> None:
     """Move the user's items that are in the row from their usual state to the one that they have there."""
     items, count = source.columns, np.uint64(0)
     for at in range(np.uint64(source.starts[row]), np.uint64(source.starts[row + 1])):
         shared[count] = at
-        count += rated[np.uint32(items[at])]
+        count += np.uint64(rated[np.uint32(items[at])])
     for at in shared[:count]:
-        label, code = own[np.uint32(items[at])], np.uint8(source.values[at])
+        label, code = np.uint8(own[np.uint32(items[at])]), np.uint8(source.values[at])
         cells[label, code % STATES, rank] += 1
         cells[label, CLASSES + code // STATES, rank] -= 1
 

@@ -5,7 +5,7 @@ raters. Only the others are stored, so a filled matrix never takes users x items
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -83,7 +83,8 @@ def unusual_cells(
     places = np.full(ratings.n_items, -1)
     places[items] = np.arange(len(items))
     rated, expected = ratings.by_user, usual[items]
-    parts = {}
+    nobody = np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.int8)
+    parts: dict[int, tuple[Any, Any, Any]] = {-1: nobody}
 
     def work(start: int, stop: int) -> None:
         for first in range(start, stop, _WIDTH):
@@ -92,8 +93,7 @@ def unusual_cells(
             parts[first] = _unusual(labels, expected, items, places, block, rated)
 
     in_blocks(work, len(users), threads)
-    nobody = (np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int8))
-    counts, columns, codes = map(np.concatenate, zip(nobody, *map(parts.get, sorted(parts)), strict=True))
+    counts, columns, codes = (np.concatenate([parts[key][k] for key in sorted(parts)]) for k in range(3))
     columns.flags.writeable = False  # as in Ratings, so that kernels compile once for both
     return Sparse(starts_of(counts), columns, codes)
 
@@ -153,17 +153,23 @@ def _unusual(
         for item in rated.columns[rated.starts[user] : rated.starts[user + 1]]:
             if places[item] >= 0:
                 labels[places[item], lane] = expected[places[item]]
-    counts, total = np.zeros(len(users), np.int64), 0
+    counts, busy = np.zeros(len(users), np.int32), np.zeros(len(items), np.int32)
     for place in range(len(items)):
-        row, usual = labels[place], expected[place]
+        usual, found = expected[place], 0
         for lane in range(len(users)):
-            counts[lane] += row[lane] != usual
-    for count in counts:
-        total += count
-    # Writing every cell and advancing past the unusual ones spares a branch that cannot be predicted.
-    columns, codes, at = np.empty(total + 1, np.int32), np.empty(total + 1, np.int8), 0
+            differs = labels[place, lane] != usual
+            counts[lane] += differs
+            found |= differs
+        busy[place] = found
+    ends, total = np.empty(len(users), np.int64), 0
     for lane in range(len(users)):
-        for place in range(len(items) if counts[lane] else 0):
-            columns[at], codes[at] = items[place], expected[place] * STATES + CLASSES + labels[place, lane]
-            at += labels[place, lane] != expected[place]
-    return counts, columns[:total], codes[:total]
+        ends[lane], total = total, total + counts[lane]
+    columns, codes = np.empty(total, np.int32), np.empty(total, np.int8)
+    for place in range(len(items)):
+        usual = expected[place]
+        for lane in range(len(users) if busy[place] else 0):
+            if labels[place, lane] != usual:
+                columns[ends[lane]] = items[place]
+                codes[ends[lane]] = usual * STATES + CLASSES + labels[place, lane]
+                ends[lane] += 1
+    return counts, columns, codes

@@ -1,6 +1,6 @@
 """Stage 9: Dempster's product of the experts' beliefs, for every item."""
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from llvmlite import ir
@@ -10,51 +10,56 @@ from numba.extending import intrinsic
 from robustrec.data.arrays import Floats, Indices, Sparse
 from robustrec.recommenders.imputation.beliefs import Reading, believe, learn_templates
 from robustrec.recommenders.imputation.classes import CLASSES, STATES
-from robustrec.recommenders.kernels import kernel
+from robustrec.recommenders.kernels import kernel, new_sums
 
 ODDS = CLASSES - 1  # of each later class against the first: four numbers, which is one machine vector
 _PLAIN_PRODUCT = 40  # any number of experts together weigh as much as this many
 
 
-@kernel
-def fuse(
-    reading: Reading, user: int, experts: Indices, prior: Floats, odds: Floats, support: Indices
-) -> None:
-    """Fill in the user's prior, and for each item the experts' odds and how many of them rated it."""
-    filled = reading.filled
-    observed, usual = filled.observed, filled.usual
-    beliefs = believe(learn_templates(reading, user, experts, prior), reading.outputs, reading.shares)
-    for label in range(CLASSES):
-        prior[label] += reading.alpha * reading.shares[label]
+class Evidence(NamedTuple):
+    """What one user's experts say of each item, beyond what they would of a cell with its usual class."""
 
-    # The product starts as if every cell were usual, and each other cell then swaps one factor.
-    # No belief is under 0.02, so the product of 40 is far from overflow and needs no logs.
-    factors, start = np.empty((len(experts), STATES, ODDS)), np.ones((CLASSES, ODDS))
-    for rank in range(len(experts)):
+    odds: Floats  # items x ODDS
+    support: Indices  # how many of them rated it
+
+    @classmethod
+    def blank(cls, items: int) -> Self:
+        odds = new_sums(items)
+        odds += 1
+        return cls(odds, np.zeros(items, np.int32))
+
+
+@kernel
+def fuse(reading: Reading, user: int, experts: Indices, evidence: Evidence) -> Floats:
+    """Fill in blank `evidence`, and return usual classes x classes: the masses that its odds multiply."""
+    templates, counts = learn_templates(reading, user, experts)
+    beliefs = believe(templates, reading.outputs, reading.shares)
+
+    # The product starts from the prior as if every cell were usual; each other cell swaps one factor.
+    # Beliefs differ by a small factor at most, so the product of 40 is far from overflow and needs no logs.
+    filled, observed, support = reading.filled, reading.filled.observed, evidence.support
+    masses = np.empty((CLASSES, CLASSES))
+    for kind in range(CLASSES):
+        for label in range(CLASSES):
+            masses[kind, label] = counts[label] + reading.alpha * reading.shares[label]
+    factors, swaps = np.empty((STATES, ODDS)), np.empty((CLASSES * STATES, ODDS))
+    for rank, expert in enumerate(experts):
         for state in range(STATES):
             for lane in range(ODDS):
-                factor = beliefs[state, lane + 1, rank] / beliefs[state, 0, rank]
+                factors[state, lane] = beliefs[state, lane + 1, rank] / beliefs[state, 0, rank]
                 if len(experts) != _PLAIN_PRODUCT:
-                    factor **= _PLAIN_PRODUCT / len(experts)
-                factors[rank, state, lane] = factor
-        for kind in range(CLASSES):
-            _multiply(start, kind, factors[rank], CLASSES + kind)
-    for item in range(len(usual)):
-        support[item], kind = 0, np.uint8(usual[item])
-        for lane in range(ODDS):
-            odds[item, lane] = start[kind, lane]
-
-    swaps = np.empty((CLASSES * STATES, ODDS))
-    for rank, expert in enumerate(experts):
+                    factors[state, lane] **= _PLAIN_PRODUCT / len(experts)
         for kind in range(CLASSES):
             for lane in range(ODDS):
-                undo = 1 / factors[rank, CLASSES + kind, lane]
+                masses[kind, lane + 1] *= factors[CLASSES + kind, lane]
+                undo = 1 / factors[CLASSES + kind, lane]
                 for state in range(STATES):
-                    swaps[kind * STATES + state, lane] = factors[rank, state, lane] * undo
-        _swap(odds, swaps, observed, np.int64(expert))
-        _swap(odds, swaps, filled.imputed, filled.rows[expert])
+                    swaps[kind * STATES + state, lane] = factors[state, lane] * undo
+        _swap(evidence.odds, swaps, observed, expert)
+        _swap(evidence.odds, swaps, filled.imputed, filled.rows[expert])
         for item in observed.columns[observed.starts[expert] : observed.starts[expert + 1]]:
             support[np.uint32(item)] += 1
+    return masses
 
 
 @kernel

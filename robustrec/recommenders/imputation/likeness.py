@@ -80,8 +80,8 @@ def _compare(
         count = touched_columns(raters, rows.columns[start:stop], seen, met)
         if count <= chosen.shape[1]:  # strangers fill the places that are left
             count = size
-            for seat in range(size):
-                met[seat] = seat
+            for stranger in range(size):
+                met[stranger] = stranger
         for at in range(count):
             seat = np.uint32(met[at])
             word, oneself = sums[seat], crowd.members[seat] == user

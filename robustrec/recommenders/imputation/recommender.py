@@ -1,5 +1,6 @@
 """The settings of `imputation-ds`, and the model that runs its stages."""
 
+import threading
 from collections.abc import Hashable, Sequence
 from typing import Any, cast
 
@@ -12,12 +13,11 @@ from robustrec.data.arrays import Floats, Indices
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Query, Recommender
 from robustrec.recommenders.imputation.beliefs import Reading, common_templates
-from robustrec.recommenders.imputation.classes import CLASSES, STATES, Classes
+from robustrec.recommenders.imputation.classes import STATES, Classes
 from robustrec.recommenders.imputation.filling import Donors, Filled, bandwidths, unusual_cells
-from robustrec.recommenders.imputation.fusion import fuse
+from robustrec.recommenders.imputation.fusion import Evidence, fuse
 from robustrec.recommenders.imputation.likeness import MOST_SHARED, Crowd, Ruler
 from robustrec.recommenders.imputation.ranking import ORDERS, Order, score_users
-from robustrec.recommenders.kernels import new_sums
 from robustrec.recommenders.scoring import Scored, Scorer, fill_answers
 
 _BATCH = 8192  # users whose experts' rows are held at once
@@ -71,9 +71,9 @@ class ImputationModel:
             drawn = np.argsort(ratings.user_ids.lots(context.seed, "panel")[active])[: settings.panel]
             self._panel = panel = Crowd.of(ratings, labels, active[np.sort(drawn)])
             self.notes = (
-                f"imputation-ds measured distances to a random panel of {settings.panel:,} accounts. The others, "
-                "fakes included, can be anyone's experts and their ratings count, but as a stranger's when a "
-                "missing rating is imputed. Raise `panel` to narrow this approximation.",
+                f"imputation-ds measured distances to a random panel of {settings.panel:,} accounts. Any "
+                "account, fake or not, can be an expert and all ratings count, but in imputing a missing "
+                "rating those outside the panel count as strangers. A larger `panel` is closer to exact.",
             )
         whole = panel is self._everyone
         distances, experts = self._ruler.compare(
@@ -104,32 +104,29 @@ class ImputationModel:
         if users[0] < 0 or not ratings.user_counts[users[0]]:
             raise InputError(f"The user {user!r} has no ratings in the data that the model was fitted on.")
         experts = self._experts(users)
-        prior, odds, support = (
-            np.empty(CLASSES),
-            new_sums(ratings.n_items),
-            np.empty(ratings.n_items, np.int32),
-        )
-        fuse(self._reading(experts), users[0], experts[0], prior, odds, support)
-        masses = prior * np.insert(odds, 0, 1, axis=1)
+        evidence = Evidence.blank(ratings.n_items)
+        masses = fuse(self._reading(experts), users[0], experts[0], evidence)[self._usual]
+        masses[:, 1:] *= evidence.odds
         masses /= masses.sum(axis=1, keepdims=True)
         columns = {
             "class": masses.argmax(axis=1) + 1,
             "prediction": masses @ self._classes.values,
             "confidence": masses.max(axis=1),
-            "support": support / max(experts.size, 1),
+            "support": evidence.support / max(experts.size, 1),
         }
         return pd.DataFrame(columns, pd.Index(ratings.item_ids.names, name="item"))[ratings.item_counts > 0]
 
     def _scorer(self, users: Indices, orders: list[int]) -> Scorer:
         experts = self._experts(users)
         reading, scale = self._reading(experts), self._ratings.scale
-        low, span = float(scale.low), float(scale.span or 1)
+        low, span = float(scale.low), float(scale.span)
+        scratch = threading.local()
 
         def score(block: Indices) -> Scored:
             theirs = experts[np.searchsorted(users, block)]
-            scores = score_users(
-                reading, block, theirs, new_sums(self._ratings.n_items), self._classes.values, low, span
-            )
+            if not hasattr(scratch, "evidence"):
+                scratch.evidence = Evidence.blank(self._ratings.n_items)
+            scores = score_users(reading, block, theirs, scratch.evidence, self._classes.values, low, span)
             return Scored([scores[order] for order in orders], scores[ORDERS.index("rating")])
 
         return score
@@ -137,7 +134,7 @@ class ImputationModel:
     def _reading(self, experts: Indices) -> Reading:
         settings, ratings, classes = self._settings, self._ratings, self._classes
         needed = np.unique(experts)
-        rows = np.zeros(ratings.n_users, np.int64)
+        rows = np.zeros(ratings.n_users, np.int32)
         rows[needed] = np.arange(len(needed))
         imputed = unusual_cells(
             needed, self._distances, self._donors, self._usual, ratings, self._context.threads

@@ -1,0 +1,1 @@
+"""The user's own recommenders: a Python object, or any program."""
