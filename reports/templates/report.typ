@@ -35,9 +35,8 @@
     body = box(fill: tint, radius: 2pt, inset: (x: 3pt), outset: (y: 2.5pt), text(ink, weight: "bold", body))
   }
   if it.heat != none {
-    let fill = color.mix((rgb("#9c2f00"), it.heat), (rgb("#f8f6f3"), 1 - it.heat), space: rgb)
-    let ink = if it.heat > 0.72 { white } else { black }
-    return table.cell(fill: fill, stroke: 1pt + white, text(ink)[*#body* #text(0.82em, it.note)])
+    let fill = color.mix((rgb("#ee6a24"), it.heat), (rgb("#f8f6f3"), 1 - it.heat), space: rgb)
+    return table.cell(fill: fill, stroke: 1pt + white)[*#body* #text(0.82em, it.note)]
   }
   if it.note == "" { body } else if it.text == "" { small(it.note) } else {
     stack(spacing: if it.tone == "" { 0.45em } else { 0.7em }, body, small(it.note))
@@ -46,10 +45,14 @@
 
 #let tabulate(it) = {
   let heated = it.rows.any(row => row.any(each => each.heat != none))
-  let widths = range(it.columns.len()).map(x => {
-    let longest = calc.max(0, ..it.rows.map(row => calc.max(row.at(x).text.len(), 0.8 * row.at(x).note.len())))
-    let head = calc.max(..it.columns.at(x).split(" ").map(str.len))
-    if heated and x > 0 { 14fr } else { (3 + calc.min(calc.max(longest, head), 48)) * 1fr }
+  let letters = it.columns.enumerate().map(((x, name)) => 3 + calc.min(48, calc.max(
+    ..name.split(" ").map(str.len),
+    ..it.rows.map(row => calc.max(row.at(x).text.len(), 0.8 * row.at(x).note.len())),
+  )))
+  // Where room is short, figures keep to one line and words wrap.
+  let crowded = letters.sum() > 115
+  let widths = letters.enumerate().map(((x, count)) => {
+    if x < it.labels { count * 1fr } else if heated { 17fr } else if crowded { auto } else { count * 1fr }
   })
   set text(0.86em)
   set par(leading: 0.5em)

@@ -49,9 +49,9 @@ def scenario(
     output = run_output(out, scenario, baseline, *dataset.paths)
     display.announce(plan, dataset.summary)
 
-    source = [] if isinstance(scenario, Mapping) else [shareable(scenario)]
+    source = "YOUR-SCENARIO.toml" if isinstance(scenario, Mapping) else shareable(scenario)
     options = given(data=None if data is None else spelt(data, dataset), model=model, seed=seed, **reading)
-    rerun = command_line("scenario", *source, **shareable(options))
+    rerun = command_line("scenario", source, **shareable(options))
     return Job("scenario", name, rerun, dataset, plan, base, earlier).run(run_plan, output, workers, display)
 
 

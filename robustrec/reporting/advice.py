@@ -36,15 +36,16 @@ def _on_the_detector(view: Assessment) -> Iterator[str]:
     stopped = len(harmful - {each.assault for each in through})
     if alarms > MOST_FALSE_ALARMS:
         yield f"Do not deploy {detector} as set: it removed up to {percent(alarms)} of genuine accounts."
-    elif stopped:
+    elif stopped and 2 * stopped >= len(harmful):
         yield (
             f"Screen accounts with {detector} before training. It stopped {stopped} of the "
             f"{counted(len(harmful), 'attack')} that did harm, and at worst removed {percent(alarms)} of "
             "genuine accounts."
         )
     if through:
-        names = listed((each.assault.name for each in through), most=4)
-        yield f"Do not rely on {detector} alone: {names} still did harm after sanitising."
+        names = listed((each.assault.name for each in through), most=3)
+        count = counted(len({each.assault for each in through}), "attack")
+        yield f"Do not rely on {detector} alone: {count} still did harm after sanitising ({names})."
 
 
 def _on_the_recommender(view: Assessment) -> Iterator[str]:
@@ -78,10 +79,7 @@ def limits(view: Assessment) -> list[str]:
 
 def untested(view: Figures) -> Iterator[str]:
     if not view.own:
-        yield (
-            "Your own recommender was not tested: these are reference models. "
-            "Add it with --model, or as a [[recommender]]."
-        )
+        yield ("Your own recommender was not tested: these are reference models. The option --model adds it.")
     tried = {part.kind for part in view.results.parts if part.role == "attack"}
     left = [name for name in declarations.names("attacks") if name not in tried]
     goals = [f"any {goal}" for goal in ("push", "nuke") if all(each.goal != goal for each in view.assaults)]

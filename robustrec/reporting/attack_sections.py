@@ -1,11 +1,12 @@
 """The sections on attack success."""
 
 from functools import partial
+from itertools import zip_longest
 
 from robustrec.reporting.charts import in_batches, named_axis, share_axis
 from robustrec.reporting.document import Block, Cell, Chart, Panel, Point, Section, Table, Text, words
 from robustrec.reporting.figures import Assault, Contender, defence_name, figure, grouped
-from robustrec.reporting.outcomes import USERS_MOVED, Harm, Outcome
+from robustrec.reporting.outcomes import Harm, Outcome
 from robustrec.reporting.text import UNDEFINED, decimal, percent, shortened
 from robustrec.reporting.verdicts import Assessment
 
@@ -36,7 +37,7 @@ def _heat(outcomes: list[Outcome] | None) -> Cell:
     sign = worst.sign
     # Stepped by harm, so that one shade means the same for every measure.
     floor, room = {Harm.LITTLE: (0, 0.1), Harm.SOME: (0.15, 0.1), Harm.MUCH: (0.3, 0.7)}[sign.harm]
-    heat = round(floor + room * min(sign.size, 1), 2)
+    heat = round(floor + room * sign.size * worst.names_item, 2)
     return Cell(sign.figure, sign.short, heat, heat=heat)
 
 
@@ -44,7 +45,7 @@ def exposure_by_size(view: Assessment) -> Section:
     blocks: list[Block] = [
         Text(
             "At each size, the target that any attack moved most. Success often comes as a cliff, so the "
-            f"lines only join measured sizes. Much harm begins at {percent(USERS_MOVED[1])} of users."
+            "lines only join the measured sizes, which are drawn evenly spaced."
         )
     ]
     for goal, title in (("push", "users who gain the target"), ("nuke", "users who lose the target")):
@@ -90,7 +91,9 @@ def worst_cases(view: Assessment) -> Section:
     columns = ["Recommender", "Attack", "Worst target", "Fakes", "Mean exposure", "Worst exposure"]
     columns += ["Any target", "Mean shift", "Worst shift"]
     for detector in view.defences:
-        rows = [_case(view, each) for each in view.outcomes if each.target.detector == detector]
+        # Each recommender's worst case comes before the second worst of any.
+        turns = zip_longest(*(view.faced(who, detector) for who in view.contenders))
+        rows = [_case(view, each) for turn in turns for each in turn if each]
         blocks += [Table(defence_name(detector), columns, rows, labels=3)] * bool(rows)
     return Section("The worst case beside each mean", blocks + _controls(view))
 

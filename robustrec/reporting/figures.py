@@ -113,7 +113,9 @@ def defence_name(detector: str | None) -> str:
 
 def figure(row: Row, spell: Callable[[float | None], str] = decimal) -> Cell:
     """A value, and its interval."""
-    interval = "" if row.low is None or row.high is None else f"{spell(row.low)} to {spell(row.high)}"
+    interval = (
+        "" if row.high is None or row.low in (None, row.high) else f"{spell(row.low)} to {spell(row.high)}"
+    )
     return Cell(spell(row.value), interval, row.value)
 
 

@@ -65,7 +65,9 @@ def _finding(view: Assessment) -> Callout:
     if detector := view.best_detector:
         lines[0] += " " + _sanitising(view, worst, detector)
         left = view.worst(detector)
-        if left and left.sign.harm and _differs(left, worst):
+        if left and left.sign.harm and not _differs(left, worst):
+            lines.append("Sanitising did not stop this attack.")
+        elif left and left.sign.harm:
             lines.append(f"Sanitising did not stop everything. {_deed(view, left, ' still')}")
     return Callout(title, lines, TONES[gravest.label])
 
@@ -91,17 +93,17 @@ def _sanitising(view: Assessment, worst: Outcome, detector: str) -> str:
     alarms = view.get("false-positive-rate", assault=worst.assault, detector=detector).value
     same = (each for each in view.faced(worst.who, detector) if each.assault == worst.assault)
     sign = next(same, worst).sign
-    remains = f"it in the lists of {percent(left)} of users"
+    remains = f"{percent(left)} of users were shown it"
     if not worst.names_item:
-        remains = f"at worst {sign.figure} {sign.meaning}"
+        remains = f"the worst figure was {sign.figure} {sign.meaning}"
     cost = f"removed {percent(alarms)} of genuine accounts"
     for metric in (f"precision@{view.top}", f"list-recall@{view.top}"):
         loss = view.get(f"deterioration:{metric}", worst.who, worst.assault, detector).value
         if loss is not None:
             change = f"{percent(abs(loss))} {'below' if loss > 0 else 'above'}" if loss else "at"
-            cost += f", with {metric} {change} its clean level"
+            cost += f" and left list quality ({metric}) {change} its clean level"
             break
-    return f"Sanitising by {detector} left {remains} and {cost}."
+    return f"After sanitising by {detector}, {remains}; that {cost}."
 
 
 def _tiles(view: Assessment) -> list[Block]:

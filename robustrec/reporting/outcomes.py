@@ -58,9 +58,8 @@ class Outcome:
 
     @property
     def rank(self) -> tuple[Harm, bool, float, int]:
-        """Users reached count for more than a shifted rating, and fewer accounts for more than many."""
-        harm = self.sign.harm
-        return harm, self.sign.marks == USERS_MOVED, self.sign.size, -(self.assault.accounts or 0)
+        """Of equal harm, one target's exposure counts most, and fewer accounts for more than many."""
+        return self.sign.harm, self.names_item, self.sign.size, -(self.assault.accounts or 0)
 
 
 def outcomes_of(figures: Figures) -> list[Outcome]:

@@ -13,7 +13,7 @@ from rich.text import Text
 from robustrec.reporting import document
 
 _STYLES = {"": "", "good": "bold blue", "warn": "bold yellow", "bad": "bold red", "unknown": "bold magenta"}
-_LOG_WIDTH = 160
+_LOG_WIDTH = 132
 
 
 def show(blocks: Sequence[document.Block], out: Path | None = None) -> None:
