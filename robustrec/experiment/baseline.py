@@ -8,7 +8,7 @@ from math import inf
 from typing import Any
 
 from robustrec.experiment.drift import room_for_drift
-from robustrec.experiment.gates import capped
+from robustrec.experiment.gates import capped, less_clean
 from robustrec.experiment.limits import DEFAULT_TOLERANCE, IN_RATING_UNITS
 from robustrec.experiment.results import Check, Judgement, Results, Row
 from robustrec.metrics import names
@@ -68,7 +68,7 @@ def _keyed(results: Results) -> dict[Key, Row]:
         for key in _SETTINGS:
             values[row.recommender, key].add(getattr(row, key))
     keyed = {}
-    for row in results.rows:
+    for row in less_clean(results):
         telling = [key for key in _SETTINGS if len(values[row.recommender, key]) > 1]
         keyed[tuple((key, getattr(row, key)) for key in (*_NAMES, *telling)), row.metric] = row
     return keyed
@@ -76,10 +76,9 @@ def _keyed(results: Results) -> dict[Key, Row]:
 
 def _is_compared(row: Row) -> bool:
     family = row.metric.partition("@")[0]
-    if row.value is None or (row.stage == "clean" and family in names.EXPOSURES):
-        return False
-    # A nuke's worst target is whichever lost most, so what it keeps jumps about; what it lost is compared.
-    return not (row.goal == "nuke" and family in ("worst-exposure", "worst-served-exposure"))
+    # Clean exposure is no attack's doing. The worst among those served jumps from target to target.
+    skipped = names.EXPOSURES if row.stage == "clean" else ("worst-served-exposure",)
+    return row.value is not None and family not in skipped
 
 
 def _obstacles(results: Results, baseline: Results) -> Iterator[str]:
@@ -134,12 +133,13 @@ def _moved(
         state = "undefined" if row else "missing"
         return inf, f"{metric} is {state} for {earlier.where()}, and was {before:.4g}."
     family = metric.partition("@")[0]
+    figure = f"{metric} less clean" if family == "worst-exposure" else metric
     unit = baseline.data.high - baseline.data.low if family in IN_RATING_UNITS else 1.0
     unit = before if family in names.BUDGET else unit
     allowed = tolerance * unit + (room_for_drift(earlier, unit) if drifted else 0)
     worse = -1 if names.higher_is_better(metric, row.goal) else 1
     sentence = (
-        f"{metric} is {row.value:.4g} for {row.where()}, and was {before:.4g}; "
+        f"{figure} is {row.value:.4g} for {row.where()}, and was {before:.4g}; "
         f"the limit is {before + worse * allowed:.4g}."
     )
     return worse * (row.value - before) - allowed, sentence

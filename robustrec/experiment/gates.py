@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from math import inf
+from operator import attrgetter
 
 from robustrec.catalogue.errors import suggest
 from robustrec.experiment.limits import Gate
@@ -9,11 +10,12 @@ from robustrec.experiment.results import Check, Judgement, Place, Results, Row
 from robustrec.metrics import names
 
 _MOST_PROBLEMS = 50
+_place = attrgetter(*Place.model_fields)
 
 
 def judge(results: Results, gates: Sequence[Gate], against: Judgement | None = None) -> Results:
     """The results with their judgement. `against` is their comparison with a baseline."""
-    checks = [*(_hold_to(gate, results.rows) for gate in gates), *(against.checks if against else ())]
+    checks = [*(_hold_to(gate, results) for gate in gates), *(against.checks if against else ())]
     if not checks:
         return results
     failed = [f"{each.where()}: {each.message}" for each in results.failures]
@@ -30,13 +32,30 @@ def capped(problems: Iterable[str]) -> tuple[str, ...]:
     return (*kept[:_MOST_PROBLEMS], f"And {more:,} more like these.") if more > 0 else kept
 
 
-def _hold_to(gate: Gate, rows: Sequence[Row]) -> Check:
-    columns = gate.columns
+def less_clean(results: Results) -> list[Row]:
+    """The rows, with `worst-exposure` at the longest N as the change in that target's exposure.
+
+    Where sanitising restores every target, the worst is merely the one that was shown most all along.
+    """
+    clean = {(_place(each), f"worst-exposure@{each.top}"): each.clean for each in results.worst}
+
+    def changed(row: Row) -> Row:
+        before = clean.get((_place(row), row.metric))
+        value = None if before is None or row.value is None else round(row.value - before, 10)
+        return row.model_copy(update={"value": value})
+
+    return [changed(row) if row.metric.startswith("worst-exposure@") else row for row in results.rows]
+
+
+def _hold_to(gate: Gate, results: Results) -> Check:
+    columns, rows = gate.columns, results.rows
+    if gate.less_clean:
+        rows = [row for row in less_clean(results) if row.stage != "clean"]
     limits = [
         f"{sign} {at:g}" for sign, at in (("at least", gate.min), ("at most", gate.max)) if at is not None
     ]
     narrowed = ", ".join(f"{key} = {value}" for key, value in columns.items())
-    name = f"{gate.metric} {' and '.join(limits)}" + (f" ({narrowed})" if narrowed else "")
+    name = f"{gate.figure} {' and '.join(limits)}" + (f" ({narrowed})" if narrowed else "")
 
     nearby = [row for row in rows if all(getattr(row, key) == value for key, value in columns.items())]
     matched = [row for row in nearby if row.metric == gate.metric]
@@ -55,9 +74,9 @@ def _hold_to(gate: Gate, rows: Sequence[Row]) -> Check:
 def _against(gate: Gate, row: Row) -> tuple[float, str]:
     """How far the figure is beyond its limit, and a sentence that says so."""
     if row.value is None:
-        return inf, f"{row.metric} is undefined for {row.where()}."
+        return inf, f"{gate.figure} is undefined for {row.where()}."
     open_ended = row.metric in names.BUDGET and row.low is not None and row.high is None
-    figure = f"{row.metric} is {'at least ' * open_ended}{row.value:.6g} for {row.where()}"
+    figure = f"{gate.figure} is {'at least ' * open_ended}{row.value:.6g} for {row.where()}"
     sides = []
     if gate.min is not None:
         sides.append((gate.min - row.value, f"{figure}; the minimum is {gate.min:g}."))
@@ -72,14 +91,9 @@ def _gaps(matched: Sequence[Row], nearby: Sequence[Row]) -> list[Row]:
     def shape(row: Row) -> tuple[object, ...]:
         return row.stage, row.goal, row.recommender is None
 
-    def place(row: Row) -> tuple[object, ...]:
-        return tuple(getattr(row, key) for key in keys)
-
-    keys = list(Place.model_fields)
-    shapes, present = set(map(shape, matched)), set(map(place, matched))
-    return list(
-        {at: row for row in nearby if shape(row) in shapes and (at := place(row)) not in present}.values()
-    )
+    shapes, present = set(map(shape, matched)), set(map(_place, matched))
+    alike = {_place(row): row for row in nearby if shape(row) in shapes}
+    return [row for place, row in alike.items() if place not in present]
 
 
 def _hint(gate: Gate, rows: Sequence[Row]) -> str:

@@ -46,6 +46,7 @@ class Gate(Settings):
     metric: Annotated[str, AfterValidator(_known_metric)]
     min: Limit | None = None
     max: Limit | None = None
+    less_clean: bool = False  # judge the worst target's exposure less what it had without the attack
     attack: str | None = None
     goal: Literal["push", "nuke"] | None = None
     size: Amount | None = None
@@ -69,7 +70,13 @@ class Gate(Settings):
                 f"{self.metric} is a share, so it can never exceed max = {self.max:g}. "
                 f"For {self.max:g}%, write {self.max / 100:g}"
             )
+        if self.less_clean and not self.metric.startswith("worst-exposure@"):
+            raise ValueError(f"less_clean applies to worst-exposure, not to {self.metric}. Leave it out")
         return self
+
+    @property
+    def figure(self) -> str:
+        return f"{self.metric} less clean" if self.less_clean else self.metric
 
     @property
     def top(self) -> int | None:

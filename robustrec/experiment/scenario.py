@@ -124,6 +124,8 @@ class Scenario(Settings):
         for gate in self.gate:
             if gate.top is not None and gate.top not in self.top:
                 raise ValueError(f"a gate is on {gate.metric}, but top is {self.tops}. Add {gate.top} to top")
+            if gate.less_clean and gate.top != self.tops[-1]:
+                raise ValueError(f"less_clean needs the longest list. Gate worst-exposure@{self.tops[-1]}")
         return self
 
     @property

@@ -55,7 +55,8 @@ def _finding(view: Assessment) -> Callout:
     verdicts = [view.verdict(who, None) for who in view.contenders]
     gravest = max(verdicts, key=lambda each: each.gravity)
     count = sum(each.label == gravest.label for each in verdicts)
-    whom = f"{count} of the {len(verdicts)} recommenders" if verdicts[1:] else "the recommender"
+    share = "each" if count == len(verdicts) else count
+    whom = f"{share} of the {len(verdicts)} recommenders" if verdicts[1:] else "the recommender"
     title = {
         "Vulnerable": f"Fake accounts can bend {whom}",
         "At risk": f"Fake accounts can move {whom} a little",

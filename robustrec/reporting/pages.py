@@ -53,7 +53,7 @@ def _drawn(document: Document, most_rows: int) -> dict[str, Any]:
             keys = zip(block["legend"], COLOURS, MARKERS, strict=False)
             block["legend"] = [{"name": name, "svg": svg.key(*style)} for name, *style in keys]
         elif block["kind"] == "table" and len(block["rows"]) > 2 * most_rows:
-            cut = f"The first {most_rows:,} of {len(block['rows']):,} rows. The CSV and JSON files have the rest."
+            cut = f"The first {most_rows:,} of {len(block['rows']):,} rows. The data files have all."
             block |= {"rows": block["rows"][:most_rows], "note": f"{block['note']} {cut}".strip()}
     return page
 
