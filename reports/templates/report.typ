@@ -17,19 +17,21 @@
 #set text(font: ("Liberation Sans", "Arial", "Helvetica", "Libertinus Serif"), size: 9.5pt, fill: rgb("#1b2430"), ligatures: false)
 #set par(leading: 0.55em, spacing: 0.9em)
 #set page(paper: "a4", margin: (x: 17mm, top: 16mm, bottom: 19mm), footer: context text(7.5pt, soft)[
-  robustrec report #h(1fr) #counter(page).display("1 / 1", both: true)
+  robustrec report #h(1fr) Page #counter(page).display("1 of 1", both: true)
 ])
 #show heading.where(level: 1): it => block(above: 1.6em, below: 0.8em, sticky: true, width: 100%, inset: (bottom: 5pt), stroke: (bottom: 1pt + navy), text(13.5pt, navy, it.body))
 
 // A long word, such as an id, may break anywhere.
 #let prose(words, longest: 26) = if words.len() <= longest { words } else {
-  words.replace(regex("\\S{" + str(longest + 1) + ",}"), long => long.text.clusters().chunks(4).map(array.join).join("\u{200b}"))
+  let pieces(word) = word.text.clusters().chunks(4).map(piece => box(piece.join())).join()
+  show regex("[^\\s-]{" + str(longest + 1) + ",}"): pieces
+  words
 }
 #let subheading(words) = if words != "" { block(above: 1.3em, below: 0.65em, sticky: true, text(1.05em, navy, weight: "bold", prose(words))) }
 #let small(words) = text(0.82em, soft, prose(words))
 
 #let cell(it) = {
-  let body = prose(it.text, longest: 20)
+  let body = prose(it.text, longest: 13)
   if it.tone != "" {
     let (ink, tint) = tones.at(it.tone)
     body = box(fill: tint, radius: 2pt, inset: (x: 3pt), outset: (y: 2.5pt), text(ink, weight: "bold", body))
@@ -45,7 +47,7 @@
 
 #let tabulate(it) = {
   let heated = it.rows.any(row => row.any(each => each.heat != none))
-  let letters = it.columns.enumerate().map(((x, name)) => 3 + calc.min(48, calc.max(
+  let letters = it.columns.enumerate().map(((x, name)) => 3 + calc.min(if x < it.labels and it.columns.len() > 6 { 22 } else { 48 }, calc.max(
     ..name.split(" ").map(str.len),
     ..it.rows.map(row => calc.max(row.at(x).text.len(), 0.8 * row.at(x).note.len())),
   )))
@@ -63,7 +65,7 @@
     stroke: (_, _) => (bottom: hairline),
     fill: (_, y) => if y == 0 { wash },
     align: (x, y) => (if x < it.labels { left } else if heated { center } else { right }) + (if y == 0 { bottom } else { top }),
-    table.header(..it.columns.map(name => text(0.92em, soft, weight: "bold", prose(name, longest: 20)))),
+    table.header(..it.columns.map(name => text(0.92em, soft, weight: "bold", prose(name, longest: 13)))),
     ..it.rows.flatten().map(cell),
   )
 }

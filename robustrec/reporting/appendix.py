@@ -15,6 +15,7 @@ from robustrec.reporting.text import counted, listed, shortened
 def method(results: Results) -> Section:
     scenario = results.scenario
     split = f"{scenario.get('folds')} folds" if scenario.get("split") == "k-fold" else "leave-one-out"
+    split = "none" if results.command == "budget" else split
     facts = [
         ("Seed", str(results.seed)),
         (

@@ -37,7 +37,7 @@ def _heat(outcomes: list[Outcome] | None) -> Cell:
     sign = worst.sign
     # Stepped by harm, so that one shade means the same for every measure.
     floor, room = {Harm.LITTLE: (0, 0.1), Harm.SOME: (0.15, 0.1), Harm.MUCH: (0.3, 0.7)}[sign.harm]
-    heat = round(floor + room * sign.size * worst.names_item, 2)
+    heat = round(floor + room * sign.size * worst.sign.names_item, 2)
     return Cell(sign.figure, sign.short, heat, heat=heat)
 
 

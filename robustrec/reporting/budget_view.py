@@ -20,7 +20,7 @@ from robustrec.reporting.document import (
 )
 from robustrec.reporting.figures import Assault, Contender, defence_name, grouped
 from robustrec.reporting.front import MOST_VERDICTS
-from robustrec.reporting.text import counted, item_name, percent, shortened
+from robustrec.reporting.text import counted, item_name, listed, percent, shortened
 from robustrec.reporting.verdicts import ENOUGH_TARGETS, Assessment
 
 
@@ -37,6 +37,8 @@ def budget_front(view: Assessment) -> list[Block]:
         *untested(view),
         "A count is the fewest that was seen to work. A better attack, or another item, may need fewer.",
     ]
+    if there := [item_name(each.target) for each in budgets if each.accounts == 0]:
+        limits.append(f"Some targets are at the mark with no attack at all: {listed(there, most=3)}.")
     if (targets := len({each.target for each in budgets})) < ENOUGH_TARGETS:
         limits.append(f"The search covered {counted(targets, 'target')}, and items differ widely.")
     return [
@@ -63,8 +65,9 @@ def budget_details(view: Assessment) -> Section:
 
 
 def _cheapest_first(view: Assessment) -> list[Budget]:
+    """A target that is at the mark without any attack, or has nothing to lose, says least."""
     return sorted(
-        view.results.budgets, key=lambda each: (inf if each.accounts is None else each.accounts, _moot(each))
+        view.results.budgets, key=lambda each: (each.accounts or inf, each.accounts is None, _moot(each))
     )
 
 
@@ -74,7 +77,7 @@ def _moot(budget: Budget) -> bool:
 
 def _needed(budget: Budget) -> str:
     if budget.accounts is not None:
-        return f"{budget.accounts:,}"
+        return f"{budget.accounts:,}" if budget.accounts else "at the mark already"
     return "nothing to lose" if _moot(budget) else f"not reached within {budget.limit:,}"
 
 
@@ -88,7 +91,11 @@ def _finding(view: Assessment, budgets: list[Budget]) -> Callout:
     lines = []
     for detector, (best, *_) in grouped(budgets, lambda each: each.detector).items():
         lead = f"{defence_name(detector)},"
-        if best.accounts is None:
+        if best.accounts == 0:
+            lines.append(f"{lead} {item_name(best.target, best.title)} is at the mark with no attack.")
+        elif _moot(best):
+            lines.append(f"{lead} the targets are in almost no list, so a nuke has nothing to take.")
+        elif best.accounts is None:
             lines.append(
                 f"{lead} no attack of up to {best.limit:,} accounts was seen to {_aim(best, 'a target')}."
             )
@@ -97,8 +104,8 @@ def _finding(view: Assessment, budgets: list[Budget]) -> Callout:
                 f"{lead} it took {counted(best.accounts, 'fake account')} ({Assault.at(best).name} against "
                 f"{view.name(Contender.at(best))}) to {_aim(best, item_name(best.target, best.title))}."
             )
-    if not budgets or budgets[0].accounts is None:
-        return Callout("The mark was not reached", lines or ["No search finished."], "unknown")
+    if not budgets or not budgets[0].accounts:
+        return Callout("No attack was seen to reach the mark", lines or ["No search finished."], "unknown")
     return Callout(f"The cheapest attack needs {counted(budgets[0].accounts, 'fake account')}", lines, "bad")
 
 
@@ -106,7 +113,7 @@ def _fewest(view: Assessment, who: Contender, detector: str | None, budgets: lis
     best = budgets[0] if budgets else None
     if best is None or (best.accounts is None and view.failed(who, detector)):
         return Cell("Incomplete", "part of its search failed to run", tone="unknown")
-    if best.accounts is None:
+    if not best.accounts:
         return Cell(_needed(best))
     grounds = f"{Assault.at(best).name} on {item_name(best.target)}"
     return Cell(counted(best.accounts, "account"), grounds, best.accounts, "bad")

@@ -1,11 +1,11 @@
 """Page one of a scenario's report: the worst finding, the verdicts, and what to do."""
 
 from robustrec.reporting.advice import actions, limits
-from robustrec.reporting.document import Block, Bullets, Callout, Cell, Table, Text, Tiles
+from robustrec.reporting.document import Block, Bullets, Callout, Cell, Table, Tiles
 from robustrec.reporting.figures import Contender, defence_name
 from robustrec.reporting.outcomes import Harm, Outcome
 from robustrec.reporting.text import counted, percent
-from robustrec.reporting.verdicts import RULES, TONES, Assessment
+from robustrec.reporting.verdicts import TONES, Assessment
 
 MOST_VERDICTS = 8
 
@@ -21,7 +21,6 @@ def front_page(view: Assessment) -> list[Block]:
         verdict_table(view, shown, defences, note),
         Bullets("What to do", actions(view), numbered=True),
         Bullets("What this does not show", limits(view)),
-        Text(RULES, "small"),
     ]
 
 
@@ -75,7 +74,7 @@ def _finding(view: Assessment) -> Callout:
 
 def _differs(one: Outcome, other: Outcome) -> bool:
     first, second = ((each.who, each.assault, each.target.item, each.target.trial) for each in (one, other))
-    return first != second or not (one.names_item and other.names_item)
+    return first != second or not (one.sign.names_item and other.sign.names_item)
 
 
 def _deed(view: Assessment, outcome: Outcome, still: str = "") -> str:
@@ -95,7 +94,7 @@ def _sanitising(view: Assessment, worst: Outcome, detector: str) -> str:
     same = (each for each in view.faced(worst.who, detector) if each.assault == worst.assault)
     sign = next(same, worst).sign
     remains = f"{percent(left)} of users were shown it"
-    if not worst.names_item:
+    if not worst.sign.names_item:
         remains = f"the worst figure was {sign.figure} {sign.meaning}"
     cost = f"removed {percent(alarms)} of genuine accounts"
     for metric in (f"precision@{view.top}", f"list-recall@{view.top}"):

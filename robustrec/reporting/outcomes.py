@@ -36,6 +36,7 @@ class Sign(NamedTuple):
     short: str  # follows the figure where there is little room
     meaning: str  # and where there is more
     deed: str  # follows "30 fake accounts"
+    names_item: bool = False  # whether it is the exposure of the worst target itself
 
     @property
     def harm(self) -> Harm:
@@ -52,14 +53,9 @@ class Outcome:
     measurable: bool  # whether a small figure means anything
 
     @property
-    def names_item(self) -> bool:
-        """Whether the sign is the exposure of this very target."""
-        return self.sign.short in ("shown it", "lost it")
-
-    @property
     def rank(self) -> tuple[Harm, bool, float, int]:
         """Of equal harm, one target's exposure counts most, and fewer accounts for more than many."""
-        return self.sign.harm, self.names_item, self.sign.size, -(self.assault.accounts or 0)
+        return self.sign.harm, self.sign.names_item, self.sign.size, -(self.assault.accounts or 0)
 
 
 def outcomes_of(figures: Figures) -> list[Outcome]:
@@ -83,10 +79,10 @@ def _pushed(figures: Figures, target: WorstTarget, after: float) -> tuple[list[S
         f", up from {percent(before)}" if after > before else ", as before",
     )
     deed = f"put {item} in the top {top} of {percent(after)} of users{start}"
-    meaning = "of users shown the target" + (
-        f" ({percent(before)} before)" if before >= USERS_MOVED[0] else ""
-    )
-    signs = [Sign(gain, USERS_MOVED, percent(after), "shown it", meaning, deed)]
+    spelt = (percent(after), "shown it", "of users shown the target")
+    if before >= USERS_MOVED[0]:
+        spelt = (percent(gain), "gained it", "of users gained the target")
+    signs = [Sign(gain, USERS_MOVED, *spelt, deed, names_item=True)]
 
     served = get(f"worst-served-exposure@{top}", detector=target.detector).value
     if served and after:
@@ -111,7 +107,9 @@ def _nuked(figures: Figures, target: WorstTarget, after: float) -> tuple[list[Si
     item, top, before = item_name(target.item, target.title), target.top, target.clean or 0.0
     loss = max(before - after, 0.0)
     deed = f"took {item} from the top {top} of {percent(before)} of users to {percent(after)}"
-    signs = [Sign(loss, USERS_MOVED, percent(loss), "lost it", "of users lost the target", deed)]
+    signs = [
+        Sign(loss, USERS_MOVED, percent(loss), "lost it", "of users lost the target", deed, names_item=True)
+    ]
 
     lost, shift = get(f"worst-exposure-lost@{top}").value, get("worst-prediction-shift").value
     if shift is not None:

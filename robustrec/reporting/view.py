@@ -10,7 +10,7 @@ from robustrec.reporting.document import Block, Bullets, Callout, Cell, Document
 from robustrec.reporting.figures import grouped
 from robustrec.reporting.front import MOST_VERDICTS, front_page, verdict_table
 from robustrec.reporting.text import counted, listed, shortened
-from robustrec.reporting.verdicts import Assessment
+from robustrec.reporting.verdicts import RULES, Assessment
 
 _NO_ATTACK = (
     "No attack was run, so these figures say nothing about how far fake accounts can bend a recommender."
@@ -38,7 +38,7 @@ def describe(results: Results) -> Document:
 
 def findings(results: Results) -> list[Block]:
     """Page one for a log or a pull request, without what `outcome` gives."""
-    return [*_front(Assessment(results)), Bullets("Notes on this run", _cautions(results)[:5])]
+    return _front(Assessment(results))
 
 
 def outcome(results: Results) -> list[Block]:
@@ -47,20 +47,16 @@ def outcome(results: Results) -> list[Block]:
     return [*_alerts(results, most=10), *(again if not results.passed else [])]
 
 
-def _cautions(results: Results) -> list[str]:
-    return [*(note for note in results.data.notes if note.startswith("Check:")), *results.notes]
-
-
 def _front(view: Assessment) -> list[Block]:
-    if view.results.command == "budget":
-        return budget_front(view)
+    results = view.results
+    cautions = [*(note for note in results.data.notes if note.startswith("Check:")), *results.notes]
+    notes = Bullets("Notes on this run", _first([shortened(note, 300) for note in cautions], 3))
+    if results.command == "budget":
+        return [*budget_front(view), notes]
     if view.assaults:
-        return front_page(view)
-    return [
-        *quality_sections.main_quality(view),
-        *quality_sections.main_comparisons(view, 15),
-        Text(_NO_ATTACK),
-    ]
+        return [*front_page(view), notes, Text(RULES, "small")]
+    quality = [*quality_sections.main_quality(view), *quality_sections.main_comparisons(view, 15)]
+    return [*quality, Text(_NO_ATTACK), notes]
 
 
 def _attack_sections(view: Assessment) -> list[Section]:
@@ -130,7 +126,7 @@ def _gate_section(judgement: Judgement | None) -> list[Section]:
             Cell(check.name),
             Cell("Failed", tone="bad") if check.problems else Cell("Passed", tone="good"),
             Cell(" ".join(_first(list(check.problems), 2)) or check.closest),
-            Cell(f"{check.figures:,}", order=check.figures),
+            Cell(f"{check.figures:,}" * bool(check.figures), order=check.figures),
         ]
         for check in checks
     ]
