@@ -19,7 +19,7 @@ READERS = {"robustrec": load, "pandas": lambda path: pd.read_csv(path, dtype=str
 
 
 def write(path, rows):
-    """Shuffled ratings with Amazon-like text ids and Unix times: a user for every 20, an item for every 100."""
+    """Shuffled ratings with Amazon-like text ids and Unix times: 20 for each user, 100 for each item."""
     rng = np.random.default_rng(0)
     users = [f"A{key:013X}" for key in rng.choice(16**13, rows // 20, replace=False)]
     items = [f"B{key:09X}" for key in rng.choice(16**9, rows // 100, replace=False)]
@@ -33,10 +33,11 @@ def write(path, rows):
 
 
 def measure(reader, path):
-    start = time.process_time()
+    start = np.array([time.perf_counter(), time.process_time()])
     READERS[reader](path)
-    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(f"{reader:10} {seconds:5.1f} CPU s  {peak * 1024 / 1e9:5.2f} GB")
+    wall, cpu = [time.perf_counter(), time.process_time()] - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    print(f"{reader:10} {wall:5.1f} s  {cpu:5.1f} CPU s  {peak / 1e9:5.2f} GB")
 
 
 def main(rows="10000000"):

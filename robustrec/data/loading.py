@@ -1,8 +1,9 @@
 """The one way in: a name, a path, a DataFrame or a matrix becomes a Dataset."""
 
+import os
+import re
 from dataclasses import replace
 from functools import partial
-from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any, cast
 
@@ -44,12 +45,12 @@ def load(source: Any, options: ReadOptions | None = None, base: Path = Path()) -
     options = options or ReadOptions()
     items = File.at(options.items, base) if options.items else None
     if isinstance(source, pd.DataFrame):
-        return _read("DataFrame", source, options, items)
+        return _read("DataFrame", source.copy(deep=False), options, items)
     if sparse.issparse(source):
         stored = sparse.coo_array(cast(Any, source))
         frame = pd.DataFrame({"user": stored.row, "item": stored.col, "rating": stored.data})
         return _read("matrix", frame, options, items)
-    if not isinstance(source, str | PathLike):
+    if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"Cannot read a {type(source).__name__}. Give a path, a DataFrame or a sparse matrix."
         )
@@ -59,32 +60,27 @@ def load(source: Any, options: ReadOptions | None = None, base: Path = Path()) -
             notes.append("Check: reading options have no effect on the built-in data.")
         return Dataset(demo(), _summary("demo", demo(), notes, format="built in", rows=len(demo())))
     file, beside = _locate(source, base)
-    return _read("standard input" if source == "-" else Path(source).name, file, options, items or beside)
+    name = "standard input" if source == "-" else os.fsencode(Path(source).name).decode(errors="replace")
+    return _read(name or "ratings", file, options, items or beside)
 
 
 def _locate(source: Any, base: Path) -> tuple[File, File | None]:
     """The ratings and, in an archive or folder laid out as MovieLens is, the item file beside them."""
     path = base / source
-    if path.is_dir():
-        ratings, items = (
-            [
-                File.at(found)
-                for name in names
-                for found in (path / name, path / f"{name}.gz")
-                if found.is_file()
-            ]
-            for names in (movielens.RATING_FILES, movielens.ITEM_FILES)
-        )
-        if ratings:
-            return ratings[0], items[0] if items else None
-    if isinstance(source, str) and source.lower().startswith("ml-") and not (path.is_file() or path.suffix):
-        if source.lower() in movielens.DIGESTS:
-            source, base = movielens.fetch(source.lower()), Path()
-        elif path.name == source:
+    if rating_files := _present(path, movielens.RATING_FILES):
+        return rating_files[0], next(iter(_present(path, movielens.ITEM_FILES)), None)
+    if isinstance(source, str) and re.fullmatch(r"(?i)ml-[\w-]{1,30}", source) and not path.is_file():
+        if source.lower() not in movielens.DIGESTS:
             raise InputError(f"There is no file or dataset {source!r}. {suggest(source, movielens.DIGESTS)}")
+        source, base = movielens.fetch(source.lower()), Path()
     archive = File.at(source, base)
     has_items = any(PurePosixPath(name).name in movielens.ITEM_FILES for name in archive.members())
     return archive.inside(movielens.RATING_FILES), archive.inside(movielens.ITEM_FILES) if has_items else None
+
+
+def _present(folder: Path, names: tuple[str, ...]) -> list[File]:
+    paths = (folder / f"{name}{ending}" for name in names for ending in ("", ".gz"))
+    return [File.at(path) for path in paths if os.path.isfile(path)]  # noqa: PTH113 (it never raises)
 
 
 def _read(name: str, source: File | pd.DataFrame, options: ReadOptions, items: File | None) -> Dataset:
@@ -107,7 +103,7 @@ def _read(name: str, source: File | pd.DataFrame, options: ReadOptions, items: F
     )
     origins = [file.origin for file in (source, items) if isinstance(file, File)]
     paths = tuple(dict.fromkeys(origin for origin in origins if isinstance(origin, Path)))
-    copier = partial(_copy_without, source, options, ratings.user_ids) if isinstance(source, File) else None
+    copier = partial(_copy_without, source, options, ratings.user_ids)
     return Dataset(ratings, summary, paths, copier)
 
 
@@ -120,11 +116,10 @@ def _entries(table: Table, options: ReadOptions) -> Entries:
     return long_entries(table, roles, options.missing)
 
 
-def _copy_without(file: File, options: ReadOptions, user_ids: Ids, accounts: Flags) -> Copy:
-    table = read_table(file)
+def _copy_without(source: File | pd.DataFrame, options: ReadOptions, user_ids: Ids, accounts: Flags) -> Copy:
+    table = read_table(source)
     users = _entries(table, options).users
     removed = np.r_[accounts, False][user_ids.find(users.texts.to_pylist())]
-    assert table.copy
     return table.copy(~removed[users.codes])
 
 

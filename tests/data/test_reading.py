@@ -66,6 +66,7 @@ FORMS = {
     "unknown-names.csv": "who,what,liking\n" + BARE,
     "titled.csv": "Ratings, all shops, May\n\nRows,22\n" + CSV.replace("\n", "\n\n,,,\n", 3) + "(22 rows)\n",
     "joined.csv": CSV.replace("\nNA", "\nuser,item,rating,note\nNA", 1),
+    "printed.txt": CSV.replace(",", " | ").replace("\n", "\n-----+-----\n", 1),
     "totals.csv": CSV + "Total,5,66,\n",
     "windows.csv": CSV.replace("\n", "\r\n").encode("cp1252"),
     "mac.csv": CSV.replace("\n", "\r").rstrip(),
@@ -145,8 +146,12 @@ def test_standard_input_is_kept_for_the_copy(monkeypatch, tmp_path):
         WIDE.reset_index(),
     ],
 )
-def test_data_frames(frame):
-    assert triples(load(frame)) == sorted(ROWS)
+def test_data_frames_and_their_copies(frame, tmp_path):
+    dataset = load(frame)
+    assert triples(dataset) == sorted(ROWS)
+    dataset.copy_without(dataset.ratings.user_ids.names == "7")[1](tmp_path / "copy")
+    assert triples(load(tmp_path / "copy")) == sorted(row for row in ROWS if row[0] != "7")
+    assert set(map(str, frame)) <= set(pd.read_csv(tmp_path / "copy"))
 
 
 def test_ids_that_became_floats_are_whole_again(tmp_path):
@@ -189,6 +194,7 @@ def test_a_wide_table_of_numbers(tmp_path):
             {},
             ["a", "b"],
         ),
+        (",0,1,2\n0,7,70,5\n1,8,70,4", {}, ["7", "8"]),
         ("a,b,c\n1,7,5\n2,8,4", {"columns": ["B", 1, "c"]}, ["7", "8"]),
     ],
 )
@@ -219,6 +225,8 @@ def test_the_user_column_is_found(text, options, users, tmp_path):
         (BARE + "ann\theat\t4\n", "line 23: .* no item or rating"),
         (CSV.replace("ok", '"so good', 2), "line 2: a quote is left open"),
         ('{"user": 1, "item": 2, "rating": 3}\n\n{"user": 1,', "line 3: not valid JSON"),
+        (FRAME.to_json(), "one array of them"),
+        (FRAME.to_json(orient="values"), "one array of them"),
         (WIDE.T.to_csv(), "Transpose"),
         (gzip.compress(CSV.encode())[:-20], "damaged"),
         (workbook()[:-200], "damaged"),
@@ -247,3 +255,9 @@ def test_a_path_is_not_a_pattern_and_is_relative_to_the_base(tmp_path):
     assert triples(load("g[1].csv", base=tmp_path)) == sorted(ROWS)
     with pytest.raises(InputError, match=r"Cannot read .*g2\.csv"):
         load("g2.csv", base=tmp_path)
+
+
+@pytest.mark.parametrize("source", ["", "a\0b", "x" * 5000, "~nobody-here/a.csv", None], ids=range(5))
+def test_what_is_no_file_is_refused(source, tmp_path):
+    with pytest.raises(InputError):
+        load(source, base=tmp_path)

@@ -46,7 +46,9 @@ junk = [
     b"\t",
 ]
 edits = st.lists(
-    st.tuples(st.floats(0, 1), st.integers(0, 40), st.sampled_from(junk) | st.binary(max_size=4))
+    st.tuples(st.floats(0, 1), st.integers(0, 40), st.sampled_from(junk) | st.binary(max_size=4)),
+    min_size=1,
+    max_size=3,
 )
 
 

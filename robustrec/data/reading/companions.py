@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -122,7 +123,10 @@ def read_items(file: File, ratings: Ratings) -> tuple[ItemInfo, str]:
 
 
 def _genres(text: str) -> set[str]:
-    return {part.strip(" .[]'\"").casefold() for part in re.split("[|,;]", text)} - {"", "(no genres listed)"}
+    return {part.strip(" .[]'\"").casefold() for part in re.split("[|,;]", normalize("NFKC", text))} - {
+        "",
+        "(no genres listed)",
+    }
 
 
 def _columns(table: Table, required: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:

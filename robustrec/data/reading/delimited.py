@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from contextlib import suppress
 from itertools import compress, islice
 from typing import Any, NamedTuple
 
@@ -29,7 +30,7 @@ class _Dialect(NamedTuple):
 
     def records(self, data: bytes, strict: bool = False) -> Any:
         lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", errors="replace", newline="")
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         return csv.reader(
             lines, delimiter=self.delimiter, quoting=quoting, escapechar=self.escape, strict=strict
         )
@@ -97,7 +98,8 @@ def _quoting(data: bytes, delimiter: str, label: str) -> tuple[_Dialect, Indices
         return _Dialect(delimiter, quoted=False), None
     edge = rf"\r\n\x{ord(delimiter):02x}"
     cell = rf'(?:"(?:[^"\r\n]|"")*" *|[^"{edge}][^{edge}]*)?'
-    if pc.match_substring_regex(as_one_string(data), rf"\A{cell}(?:[{edge}]{cell})*\z")[0].as_py():
+    up_to_last_quote = as_one_string(memoryview(data)[: data.rfind(b'"') + 2])
+    if pc.match_substring_regex(up_to_last_quote, rf"\A{cell}(?:[{edge}]{cell})*\z")[0].as_py():
         return _Dialect(delimiter), None
     # A lenient parser lets one stray quote swallow every row up to the next quote.
     sound_lines = 0
@@ -124,21 +126,26 @@ def _parse(body: Any, dialect: _Dialect, width: int, places: Places, may_widen: 
         ragged[row.number - 1] = next(dialect.records(row.text.encode()), [])
         return "skip"
 
-    names = list(map(str, range(width)))
-    try:
-        table = pyarrow.csv.read_csv(
+    def read(on_ragged: Any) -> Any:
+        names = list(map(str, range(width)))
+        return pyarrow.csv.read_csv(
             pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * MAX_LINE),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=not on_ragged, block_size=MAX_LINE + 2),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.delimiter,
                 quote_char=dialect.quoted and '"',
                 escape_char=dialect.escape or False,
                 newlines_in_values=places.numbers is not None,
                 ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
+                invalid_row_handler=on_ragged,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
+
+    with suppress(pa.ArrowInvalid):
+        return read(None).columns
+    try:
+        table = read(set_aside)  # only on one thread does Arrow know a ragged row's number
     except pa.ArrowInvalid:
         raise places.error(0, f"no table from here on, or a row over {MAX_LINE >> 20} MiB long.") from None
     long = {row: filled(cells) for row, cells in ragged.items() if filled(cells) > width}
@@ -149,8 +156,6 @@ def _parse(body: Any, dialect: _Dialect, width: int, places: Places, may_widen: 
             f"{long[min(long)]} cells where {width} are expected. Quote any cell that holds the separator."
         )
         raise places.error(min(long), problem)
-    if not ragged:
-        return table.columns
     order = np.argsort(np.r_[np.delete(np.arange(len(table) + len(ragged)), list(ragged)), list(ragged)])
     padded = zip(*((cells + [""] * width)[:width] for cells in ragged.values()), strict=True)
     return [

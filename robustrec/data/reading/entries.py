@@ -1,10 +1,12 @@
 """From a table with one rating a row to Ratings, accounting for every row."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from robustrec.catalogue.errors import InputError
@@ -36,9 +38,14 @@ class Entries:
 
 
 def long_entries(table: Table, roles: Roles, missing: str | None) -> Entries:
-    users, items, cells = (Cells.of(table.release(roles[role])) for role in RATING_ROLES[:3])
+    notes = list(table.notes)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        coded = pool.map(Cells.of, (table.release(roles[role]) for role in RATING_ROLES[:3]))
+        times = read_times(table.release(roles["time"]), notes) if "time" in roles else None
+        users, items, cells = coded
+    pa.default_memory_pool().release_unused()
     no_user, no_item, no_rating = users.empty(), items.empty(), cells.empty()
-    values, notes = cells.numbers(), list(table.notes)
+    values = cells.numbers()
     blank = no_user & no_item & no_rating
     heading = cells.among([table.header[roles["rating"]].lower()]) if table.header else blank
     reasons = {
@@ -58,20 +65,18 @@ def long_entries(table: Table, roles: Roles, missing: str | None) -> Entries:
             left_out |= new
     for row in np.flatnonzero(np.isnan(values) & ~left_out)[:1]:
         raise not_a_number(table.places, row, cells.text(row))
-    rows = np.flatnonzero(~left_out).astype(np.int32)
+    rows = np.arange(len(table), dtype=np.int32)
+    if left_out.any():
+        rows = rows[~left_out]
+        items, values, times = items.at(rows), values[rows], None if times is None else times[rows]
 
     columns = {role: describe(table, roles[role]) for role in RATING_ROLES if role in roles}
-    times = read_times(table.release(roles["time"]), notes) if "time" in roles else None
-    if times is not None:
-        times = times[rows]
-    elif "time" in roles:
+    if times is None and "time" in roles:
         notes.append(f"Left out column {columns.pop('time')}, which holds no readable times.")
     layout = ", ".join(f"{role} in column {name}" for role, name in columns.items())
     notes.insert(0, f"Read as {table.format}{'' if table.header else ', with no header'}: {layout}.")
-    users, items, unrated = users.as_ids(), items.as_ids().at(rows), int((left_out & ~blank).sum())
-    return Entries(
-        table.places, users, rows, items, values[rows], times, unrated, (*columns.values(),), notes
-    )
+    users, items, unrated = users.as_ids(), items.as_ids(), int((left_out & ~blank).sum())
+    return Entries(table.places, users, rows, items, values, times, unrated, (*columns.values(),), notes)
 
 
 def is_declared(cells: Cells, values: Floats, missing: str | None) -> Flags:
@@ -129,14 +134,15 @@ def merge(entries: Entries, scale: str | None) -> Ratings:
 def _remarks(table: Table, users: Cells, lone: Flags, rated: Flags) -> Flags:
     """Comments and the footer. Any other row with a `lone` cell may be a rating with another separator."""
     last = len(rated) - 1 - int(rated[::-1].argmax())
-    if lone.any():
+    ruled = users.matching("^[-+=:]{3,}$") & (np.arange(len(lone)) == 0)  # as under a printed header
+    if (lone := lone & ~ruled).any():
         in_footer = (np.arange(len(lone)) > last) & (lone[last:].sum() <= _FOOTER_ROWS)
         rating_like = users.matching(r"\S[\t,;|]+\S+[\t,;|]+\d|^\S+ \S+ [\d.]+( \d+)?$")
         for row in np.flatnonzero(lone & ~users.matching("^(#|//|```)") & (rating_like | ~in_footer))[:1]:
             problem = f"{shown(users.text(row))} has no item or rating. The other rows are {table.format}."
             raise table.places.error(row, f"{problem} Correct or remove it.")
     lone[last] |= bool(TOTAL.match(users.text(last))) and (users.codes == users.codes[last]).sum() == 1
-    return lone
+    return lone | ruled
 
 
 def _ordered(cells: Cells, role: str, notes: list[str]) -> tuple[Ids, Indices]:

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import sys
 import zipfile
@@ -44,12 +45,14 @@ class File:
     def at(cls, source: str | Path, base: Path = Path()) -> Self:
         if str(source) == "-":
             return cls("standard input", _drain(sys.stdin.buffer, MAX_BYTES, "standard input"))
-        path = base / Path(source).expanduser()
+        if "\0" in str(source):
+            raise InputError(f"{str(source)!r:.300} is not the name of a file.")
+        path = base / os.path.expanduser(source)  # noqa: PTH111 (pathlib's raises for an unknown ~name)
         try:
             with path.open("rb") as stream:
                 return cls(str(path), path if path.is_file() else _drain(stream, MAX_BYTES, str(path)))
         except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's name.") from None
+            raise InputError(f"Cannot read {path!s:.300}: {error.strerror}. Check the name.") from None
 
     def members(self) -> list[str]:
         """The files that a zip archive holds; none for any other file, a workbook included."""
@@ -144,12 +147,12 @@ def as_utf8(data: bytes, label: str) -> tuple[bytes, str]:
         # Ids are no prose to tell one code page from the next by, so only the Western ones compete.
         match = from_bytes(data, cp_isolation=["utf_16", "utf_32", "cp1252", "latin_1"], threshold=99).best()
         data, encoding = (str(match).encode(), match.encoding) if match else (bytes(99), "")
-    if data.count(b"\0", 0, 512) > 8:
+    if len(re.findall(rb"[\0-\x08]", data[:512])) > 8:
         raise InputError(f"{label} is not text in UTF-8, nor xlsx or Parquet. Save it as one of those.")
     return data.removeprefix(b"\xef\xbb\xbf"), encoding
 
 
-def as_one_string(data: bytes) -> Any:
+def as_one_string(data: bytes | memoryview) -> Any:
     """An Arrow array over the same memory."""
     offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
     return pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(data))

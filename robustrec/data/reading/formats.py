@@ -9,7 +9,6 @@ from itertools import compress, zip_longest
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -17,12 +16,13 @@ from robustrec.catalogue.errors import InputError
 from robustrec.data.arrays import Flags
 from robustrec.data.reading.delimited import read_delimited
 from robustrec.data.reading.files import MAX_BYTES, File, as_utf8, check_lines, check_size, room_for
-from robustrec.data.reading.headers import FIRST_ROWS, filled, find_start, roles_named
-from robustrec.data.reading.table import Places, Table, counted, text_column
+from robustrec.data.reading.headers import FIRST_ROWS, filled, find_start, fit, roles_named
+from robustrec.data.reading.table import FRAME, Places, Table, counted, text_column
 from robustrec.data.source import Copy
 
 _BATCH = 50_000
 _MAX_KEYS = 1000
+_JSON_FORMS = 'Write one object such as {"user": "a", "item": "b", "rating": 5} a line, or one array of them.'
 
 
 def read_table(source: File | pd.DataFrame | str | Path) -> Table:
@@ -35,7 +35,7 @@ def read_table(source: File | pd.DataFrame | str | Path) -> Table:
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return _parquet(file, data)
     data, encoding = as_utf8(data, file.label)
-    if re.match(rb'\s*+((//|```).*+\s*+)*+(\[\s*+)?\{\s*+"', data):
+    if re.match(rb'\s*+((//|```).*+\s*+)*+((\[\s*+)?\{\s*+"|\[\s*+\[)', data):
         return _json(file, data, encoding)
     return read_delimited(file, data, encoding)
 
@@ -49,14 +49,19 @@ def _frame(frame: pd.DataFrame) -> Table:
         *map(str, names),
         *("" if level.name in (None, *names) else str(level.name) for level in levels),
     ]
-    return Table(Places("The DataFrame"), "a DataFrame", header, list(map(_column, [*series, *levels])))
+    index = not any(fit(str(name), "user") for name in names) or any(header[len(names) :])
+
+    def copy(keep: Flags) -> Copy:
+        return ".csv", lambda path: frame[keep].to_csv(path, index=index)
+
+    return Table(Places("The DataFrame"), FRAME, header, list(map(_column, [*series, *levels])), copy)
 
 
 def _column(values: Any) -> Any:
     try:
         column = pa.array(values, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError, UnicodeError):
-        return text_column(np.where(pd.isna(values), None, np.asarray(values, object)))
+        return text_column(None if gap else value for value, gap in zip(values, pd.isna(values), strict=True))
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
 
@@ -136,23 +141,22 @@ def _json(file: File, data: bytes, encoding: str) -> Table:
             return decode(text.decode()) if text.strip() and not text.startswith((b"//", b"```")) else {}
         except (ValueError, RecursionError) as error:
             line = row + getattr(error, "lineno", 1) - 1
-            problem = (
-                f"not valid JSON ({getattr(error, 'msg', 'nested too deeply')}). Write one object a line."
-            )
+            problem = f"not valid JSON ({getattr(error, 'msg', 'nested too deeply')}). {_JSON_FORMS}"
             raise Places(file.label, "line").error(line, problem) from None
 
     if not is_array:
         check_lines(data, file.label)
-    records = parse(data, 0) if is_array else data.splitlines()
+    records: list[Any] = parse(data, 0) if is_array else data.splitlines()
     tables = []
     for first in range(0, len(records), _BATCH):
         batch = records[first : first + _BATCH]
         batch = batch if is_array else [parse(line, row) for row, line in enumerate(batch, first)]
         if odd := [row for row, record in enumerate(batch, first) if not isinstance(record, dict)]:
-            raise places.error(odd[0], 'not an object such as {"user": "a", "item": "b", "rating": 5}.')
+            raise places.error(odd[0], f"not an object. {_JSON_FORMS}")
         keys = dict.fromkeys(key for record in batch for key in record)
-        if len(keys) > _MAX_KEYS:
-            raise InputError(f"{file.label} has over {_MAX_KEYS:,} different keys. Export one rating a line.")
+        whole = len(records) == 1 and any(isinstance(value, dict | list) for value in batch[0].values())
+        if whole or len(keys) > _MAX_KEYS:
+            raise InputError(f"{file.label} does not have an object for each row. {_JSON_FORMS}")
         columns = [text_column([record.get(key) for record in batch]) for key in ["", *keys]]
         tables.append(pa.table(columns, names=["", *map(json.dumps, keys)]))
     table = pa.concat_tables(tables, promote_options="default").drop_columns("")

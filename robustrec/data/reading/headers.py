@@ -68,6 +68,8 @@ def fit(name: str, role: str) -> int:
             return 50 - 10 * tier + 25 * keyed
         if stem[-1] in names and len(stem[-1]) > 1:
             return 49 - 10 * tier + 15 * keyed
+    if role == "rating" and stem[0] == "rating" and stem[-1] in ("value", "val", "given", "5", "10"):
+        return 30
     if role in ("user", "item") and stem[-1] in ("name", "title"):
         return int(stem == ["title"] and role == "item") or 2 * bool(fit(" ".join(stem[:-1]), role))
     return 0
@@ -104,7 +106,7 @@ def find_start(rows: Sequence[Row], unit: str) -> tuple[int, list[str] | None, l
         if filled(row) < least or re.match(r"(#|%|//)(\s|%|$)", row[0]):
             return False
         recurs = [cell in _column(below, column) for column, cell in enumerate(row[:3])]
-        if row == list(map(str, range(max(len(row), 3)))):  # what pandas calls nameless columns
+        if (names := row[not row[0] :]) == list(map(str, range(max(len(names), 3)))):  # pandas' default names
             return recurs[0]
         if any(_column([row], column) and is_number(row[column]) for column in numeric):
             return roles_named(row) < 2 or all(is_number(row[k]) for k in numeric if k < len(row))

@@ -132,6 +132,8 @@ def _with_time(table: Table, found: Roles) -> Roles:
         times = sorted((k for k in spare if fit(names[k], "time")), key=lambda k: -fit(names[k], "time"))
     else:
         times = [k for k in spare if _mostly(table, k, lambda text: _is_epoch(text) or _is_date(text))]
+        if spare == [3] and _mostly(table, 3, lambda text: text.isdigit() and not is_small(text, 99)):
+            times = spare  # by convention, whatever the clock
     return {"time": times[0]} | found if times else found
 
 

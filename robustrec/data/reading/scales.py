@@ -23,7 +23,7 @@ def find_scale(
 ) -> Scale:
     """The scale given as LOW:HIGH[:STEP], or the one that `values` show. `error` places a problem."""
     tally = pd.Series(values, copy=False).value_counts(sort=False).sort_index()
-    levels, counts = tally.index.to_numpy(), tally.to_numpy()
+    levels, counts = tally.index.to_numpy(), np.asarray(tally, np.int64)
     if given:
         low, high, step = _parse(given)
         step = _step(levels, counts, low, high, ends=(low, high)) if step is None else step

@@ -19,6 +19,7 @@ NUMBER = r"^[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?$"
 is_number = re.compile(NUMBER).fullmatch
 # From 1E+11 up a spreadsheet drops digits, so those ids cannot be had back.
 _FLOATED = r"^$|^\d+\.0+$|^\d(\.\d+)?(e\+\d\d|E\+0\d)$"
+FRAME = "a DataFrame"
 _SAMPLE_CELLS = 20_000
 
 
@@ -111,7 +112,7 @@ class Table:
     format: str
     header: list[str] | None
     columns: list[Any]  # Arrow chunked arrays
-    copy: Callable[[Flags], Copy] | None = None  # the source with only the marked rows
+    copy: Callable[[Flags], Copy]  # the source with only the marked rows
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -122,7 +123,6 @@ class Table:
 
     def release(self, column: int) -> Any:
         """Hands a column over for good, since the text of a large file outweighs its ratings."""
-        pa.default_memory_pool().release_unused()
         given, self.columns[column] = self.columns[column], pa.chunked_array([pa.nulls(len(self))])
         return given
 

@@ -14,6 +14,7 @@ from robustrec.data.reading.table import Cells
 
 _DAY = 86_400
 _SPREADSHEET_1970 = 25_569
+_DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.]"
 _MOST_PARSED_SINGLY = 50_000
 
 
@@ -49,7 +50,7 @@ def _from_numbers(numbers: Floats) -> Floats:
         return numbers
     if known.min() >= 19_000_101 and known.max() <= 21_001_231:
         days, rows = np.unique(numbers, return_inverse=True)
-        dates = _seconds(pd.Series([f"{day:.0f}" for day in days]), format="%Y%m%d")[rows]
+        dates = _seconds(pd.Series([f"{day:.0f}" for day in days]), "%Y%m%d")[rows]
         return dates if np.isfinite(dates).sum() == len(known) else numbers
     if known.min() >= 25_000 and known.max() <= 60_000:
         return np.round((numbers - _SPREADSHEET_1970) * _DAY)
@@ -65,20 +66,29 @@ def _parse(cells: Cells, notes: list[str]) -> Floats:
     grouped = texts.str.fullmatch(r"\d{1,3}([,. \xa0]\d{3}){2,}([.,]0+)?")
     digits = texts.mask(grouped, texts.str.replace(r"[.,]0{1,2}$|[^0-9]", "", regex=True))
     times = _from_numbers(Cells(pa.array(digits, pa.string()), np.arange(len(texts))).numbers())
-    written = texts[np.isnan(times) & texts.str.contains(r"\d\D+\d").to_numpy()].sort_values()
-    short = written[written.str.match(r"\d{1,2}[-/.]\d{1,2}[-/.]\d{2}")]
-    day_first = short.str.match(r"1[3-9]|[23]\d|\d+\.").any()
-    if len(short) and day_first == short.str.match(r"\d+\D(1[3-9]|[23]\d)").any():
-        notes.append("Check: the dates could be day first or month first. Write them as 2024-12-31.")
-        written = written.drop(short.index)
-    for attempt in ("ISO8601", "guess", "guess", "mixed"):
-        if len(written) and (attempt != "mixed" or len(written) <= _MOST_PARSED_SINGLY):
-            guess = attempt == "guess" and guess_datetime_format(written.iloc[-1][:60], dayfirst=day_first)
-            times[written.index] = _seconds(written, format=guess or attempt, dayfirst=day_first)
+    written = _year_first(texts[np.isnan(times) & texts.str.contains(r"\d\D+\d").to_numpy()], notes)
+    guess = len(written) and guess_datetime_format(written.max()[:60])
+    for form in ("ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", guess or "ISO8601", "mixed"):
+        if len(written) and (form != "mixed" or len(written) <= _MOST_PARSED_SINGLY):
+            times[written.index] = _seconds(written, form)
             written = written[np.isnan(times[written.index])]
     return times[cells.codes]
 
 
-def _seconds(texts: Any, **how: Any) -> Floats:
-    dates = pd.to_datetime(texts.str[:60], utc=True, errors="coerce", **how)
+def _year_first(texts: Any, notes: list[str]) -> Any:
+    """Rewrites 31/12/24 and 12/31/2024, where some day above 12 tells which of the two the column uses."""
+    short = texts[texts.str.match(rf"{_DAY_AND_MONTH}\d\d")]
+    day_first = short.str.match(r"1[3-9]|[23]\d|\d+\.").any()
+    if len(short) and day_first == short.str.match(r"\d+\D(1[3-9]|[23]\d)").any():
+        notes.append("Check: the dates could be day first or month first. Write them as 2024-12-31.")
+        return texts.drop(short.index)
+    dates = pa.array(texts, pa.string())
+    for year, century in ((r"(\d{4})", ""), (r"([7-9]\d)", "19"), (r"(\d\d)", "20")):
+        ordered = century + (r"\3-\2-\1" if day_first else r"\3-\1-\2")
+        dates = pc.replace_substring_regex(dates, rf"{_DAY_AND_MONTH}{year}\b", ordered)
+    return dates.to_pandas().set_axis(texts.index)
+
+
+def _seconds(texts: Any, form: str) -> Floats:
+    dates = pd.to_datetime(texts.str[:60], utc=True, errors="coerce", format=form)
     return (dates - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds().to_numpy()

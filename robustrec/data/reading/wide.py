@@ -6,7 +6,7 @@ import pyarrow as pa
 from robustrec.data.arrays import Flags, Floats
 from robustrec.data.reading.entries import TOTAL, Entries, is_declared, not_a_number
 from robustrec.data.reading.headers import fit
-from robustrec.data.reading.table import Cells, Table, counted, is_small, shown, text_column
+from robustrec.data.reading.table import FRAME, Cells, Table, counted, is_small, shown, text_column
 from robustrec.data.source import ReadOptions
 
 _EMPTY = {"", "na", "n/a", "nan", "null", "none", "-", "?"}
@@ -20,9 +20,14 @@ def looks_wide(table: Table) -> bool:
     if any(fit(name, "item") >= (50 if len(header) > _MANY_COLUMNS else 1) for name in header[1:]):
         return False
     owner = _id_column(table, header)
-    rest = [table.samples[k][not header :] for k in _item_columns(table, header, owner)]
+    inner = slice(not header, -1 if len(table) > 3 else None)  # a header or totals may stand at the ends
+    rest = [table.samples[k][inner] for k in _item_columns(table, header, owner)]
     cells = [text for sample in rest for text in sample if text.lower() not in _EMPTY]
-    if len(rest) < (3 if header else 4) or not cells or sum(map(is_small, cells)) < 0.93 * len(cells):
+    if (
+        len(rest) < (3 if header and header[0] else 4)
+        or not cells
+        or sum(map(is_small, cells)) < 0.93 * len(cells)
+    ):
         return False
     if len(rest) >= _MANY_COLUMNS:
         return True
@@ -86,11 +91,13 @@ def _starts_with_header(table: Table) -> bool:
     corner, *names = (sample[0] for sample in table.samples)
     names = [name for name in names if name]
     fractions = [name for name in names if is_small(name) and name.removesuffix(".0").strip("0123456789")]
-    if len(set(names)) < len(names) or fractions:
+    if len(set(names)) < len(names):
         return False
+    if corner and (corner.lower() in _CORNERS or fit(corner, "user") or fit(corner, "item")):
+        return True
     below = {text for sample in table.samples[1:] for text in sample[1:]}
     unlike_ratings = len(names) > 3 and 2 * len(set(names) - below) > len(names)
-    return corner.lower() in _CORNERS or bool(fit(corner, "user") or fit(corner, "item")) or unlike_ratings
+    return not fractions and (not corner or unlike_ratings)
 
 
 def _id_column(table: Table, header: list[str]) -> int | None:
@@ -100,7 +107,7 @@ def _id_column(table: Table, header: list[str]) -> int | None:
         return 0
     if 2 * sum(map(is_small, first)) < len(first) and not all(map(str.isdigit, first)):
         return 0
-    if table.copy is None:
+    if table.format == FRAME:
         return len(header) - 1
     distinct = len(set(first)) == len(first) >= len(table.samples[0]) - 2
     return 0 if distinct and all(text.isdigit() or not is_small(text) for text in first) else None
