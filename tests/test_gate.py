@@ -184,7 +184,7 @@ def test_weakening_a_detector_turns_pytest_red(scenario_file, robustrec_gate):
 def test_the_installed_plug_in_loads_nothing_into_other_tests(tmp_path):
     assert entry_points(group="pytest11", name="robustrec"), "install the project again"
     (tmp_path / "test_theirs.py").write_text(
-        "import json, sys\ndef test_it(robustrec_gate):\n    json.dump(list(sys.modules), open('loaded', 'w'))"
+        "import json, sys\ndef test_it(robustrec_gate):\n json.dump(list(sys.modules), open('loaded', 'w'))"
     )
     subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest"], cwd=tmp_path, check=True

@@ -5,9 +5,10 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from math import inf
+from operator import attrgetter
 from typing import Any
 
-from robustrec.experiment.drift import room_for_drift
+from robustrec.experiment.drift import is_unsteady, room_for_drift
 from robustrec.experiment.gates import capped, less_clean
 from robustrec.experiment.limits import DEFAULT_TOLERANCE, IN_RATING_UNITS
 from robustrec.experiment.results import Check, Judgement, Results, Row
@@ -17,6 +18,8 @@ from robustrec.metrics import names
 _NAMES = ("attack", "goal", "size", "fillers", "recommender", "detector", "stage")
 _SETTINGS = ("similarity", "neighbours", "threshold")
 _ROUNDING = 1e-9
+_NEARLY_ALL = 0.98
+_screening = attrgetter("attack", "goal", "size", "fillers", "detector", "stage")
 
 Key = tuple[tuple[Any, ...], str]
 """A row's names, and its metric."""
@@ -25,40 +28,49 @@ Key = tuple[tuple[Any, ...], str]
 def compare(results: Results, baseline: Results, name: str, tolerance: float | None) -> Judgement:
     """`name` is what to call the baseline's file."""
     tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
+    drifted = results.data.digest != baseline.data.digest
     now, then = _keyed(results), _keyed(baseline)
-    pairs = [(now.get(key), row) for key, row in then.items() if _is_compared(row)]
+    pairs = [(now.get(key), row) for key, row in then.items() if _is_compared(row, drifted=drifted)]
     obstacles = [
         *_obstacles(results, baseline),
-        *_strangers(now, then, "this run"),
         *_strangers(then, now, "the baseline"),
+        *_strangers(now, then, "this run"),
+        *["it has no figures"] * (not pairs),
     ]
-    problems = [
-        f"The baseline does not compare: {each}." for each in obstacles or ["it has no figures"] * (not pairs)
-    ]
-    checks = [Check(kind="baseline", name="The baseline compares", problems=capped(problems))]
-
-    drifted = results.data.digest != baseline.data.digest
-    by_metric = defaultdict(list)
-    for row, earlier in [] if problems else pairs:
-        by_metric[earlier.metric].append(_moved(row, earlier, baseline, tolerance, drifted=drifted))
-    for metric, moves in by_metric.items():
-        moves.sort(key=lambda move: -move[0])
-        worse = capped(sentence for excess, sentence in moves if excess > _ROUNDING)
-        title = f"{metric} is no worse"
-        checks.append(
-            Check(kind="baseline", name=title, figures=len(moves), closest=moves[0][1], problems=worse)
-        )
-
-    notes = [f"Compared with {name} at a tolerance of {tolerance:g}."]
+    problems = capped(f"The baseline does not compare: {each}." for each in obstacles)
+    checks = [Check(kind="baseline", name="The baseline compares", problems=problems)]
+    notes = [f"The baseline is {name}, and the tolerance {tolerance:g}."]
+    if not problems:
+        checks += _checks(pairs, baseline, tolerance, drifted=drifted)
     if drifted and not problems:
         notes.append(
-            f"The data differs from the baseline's ({results.data.ratings:,} ratings, then "
+            f"The data differs from the baseline's ({results.data.ratings:,} ratings against "
             f"{baseline.data.ratings:,}), so its targets were reused and figures have room for chance."
         )
     rerun = results.rerun
     if results.command == "scenario":
         rerun = f"{rerun.partition(' --baseline ')[0]} --baseline {shlex.quote(name)}"
-    return Judgement(checks=checks, notes=notes, rerun=rerun)
+    return Judgement(checks=tuple(checks), notes=tuple(notes), rerun=rerun)
+
+
+def _checks(
+    pairs: list[tuple[Row | None, Row]], baseline: Results, tolerance: float, *, drifted: bool
+) -> Iterator[Check]:
+    """One a metric, with attack success first."""
+    recalls = [row for row in baseline.rows if row.metric == "detection-recall"]
+    stopped = {_screening(row) for row in recalls if (row.value or 0) >= _NEARLY_ALL}
+    by_metric = defaultdict(list)
+    for row, earlier in sorted(pairs, key=lambda pair: "exposure" not in pair[1].metric):
+        family = earlier.metric.partition("@")[0]
+        unit = baseline.data.high - baseline.data.low if family in IN_RATING_UNITS else 1.0
+        unit = (earlier.value or 0) if family in names.BUDGET else unit
+        room = room_for_drift(earlier, unit, stopped=_screening(earlier) in stopped) if drifted else 0
+        by_metric[earlier.metric].append(_moved(row, earlier, tolerance * unit + room))
+    for metric, moves in by_metric.items():
+        moves.sort(key=lambda move: -move[0])
+        worse = capped(sentence for excess, sentence in moves if excess > _ROUNDING)
+        name = f"{metric} is no worse"
+        yield Check(kind="baseline", name=name, figures=len(moves), closest=moves[0][1], problems=worse)
 
 
 def _keyed(results: Results) -> dict[Key, Row]:
@@ -74,11 +86,11 @@ def _keyed(results: Results) -> dict[Key, Row]:
     return keyed
 
 
-def _is_compared(row: Row) -> bool:
+def _is_compared(row: Row, *, drifted: bool) -> bool:
     family = row.metric.partition("@")[0]
     # Clean exposure is no attack's doing. The worst among those served jumps from target to target.
     skipped = names.EXPOSURES if row.stage == "clean" else ("worst-served-exposure",)
-    return row.value is not None and family not in skipped
+    return row.value is not None and family not in skipped and not (drifted and is_unsteady(row.metric))
 
 
 def _obstacles(results: Results, baseline: Results) -> Iterator[str]:
@@ -124,19 +136,13 @@ def _strangers(ours: dict[Key, Row], theirs: dict[Key, Row], whose: str) -> Iter
         yield f"only {whose} has rows for {row.where()}"
 
 
-def _moved(
-    row: Row | None, earlier: Row, baseline: Results, tolerance: float, *, drifted: bool
-) -> tuple[float, str]:
+def _moved(row: Row | None, earlier: Row, allowed: float) -> tuple[float, str]:
     """How much further the figure moved against the defender than it may, and a sentence that says so."""
     metric, before = earlier.metric, earlier.value or 0.0
+    figure = f"{metric} less clean" if metric.startswith("worst-exposure@") else metric
     if row is None or row.value is None:
         state = "undefined" if row else "missing"
-        return inf, f"{metric} is {state} for {earlier.where()}, and was {before:.4g}."
-    family = metric.partition("@")[0]
-    figure = f"{metric} less clean" if family == "worst-exposure" else metric
-    unit = baseline.data.high - baseline.data.low if family in IN_RATING_UNITS else 1.0
-    unit = before if family in names.BUDGET else unit
-    allowed = tolerance * unit + (room_for_drift(earlier, unit) if drifted else 0)
+        return inf, f"{figure} is {state} for {earlier.where()}, and was {before:.4g}."
     worse = -1 if names.higher_is_better(metric, row.goal) else 1
     sentence = (
         f"{figure} is {row.value:.4g} for {row.where()}, and was {before:.4g}; "

@@ -1,7 +1,31 @@
-"""How far a figure moves by chance when the data grows a little."""
+"""How far a figure may move by chance when the data has changed, and the fakes were drawn again with it.
+
+An attack that works sits near a cliff, and its figures jump. One that the detector stopped has nowhere to
+jump to, so it gets little room. `benchmarks/gate_drift.py` tests these amounts.
+"""
 
 from robustrec.experiment.results import Row
+from robustrec.metrics import names
+
+_STEADY, _MEAN_ON_A_CLIFF, _ONE_ON_A_CLIFF = 0.05, 0.15, 0.35
+_BUDGET = 0.35  # a share of the accounts
+_RATIOS = (*names.LOSSES, "detection-precision", "detection-f1")
 
 
-def room_for_drift(earlier: Row, unit: float) -> float:
+def is_unsteady(metric: str) -> bool:
+    """Ratios that swing with a handful of users. The figures that they are made from are still compared."""
+    return metric.startswith(names.DETERIORATION) or metric.partition("@")[0] in _RATIOS
+
+
+def room_for_drift(earlier: Row, unit: float, *, stopped: bool) -> float:
+    """`stopped` says whether the baseline's detector caught nearly all of this attack's fakes."""
+    family = earlier.metric.partition("@")[0]
+    if family in names.BUDGET:
+        return _BUDGET * unit
+    if family == "false-positive-rate":
+        return 0.0
+    if family in (*names.EXPOSURES, *names.SHIFTS, *names.DETECTION):
+        # A campaign is caught or missed whole, as a target holds or falls.
+        jumps = family in ("worst-exposure", "any-exposure", *names.DETECTION)
+        return unit * (_STEADY if stopped else _ONE_ON_A_CLIFF if jumps else _MEAN_ON_A_CLIFF)
     return 0.0 if earlier.low is None or earlier.high is None else (earlier.high - earlier.low) / 2

@@ -181,6 +181,7 @@ def test_a_long_table_says_where_it_was_cut():
 def test_a_budget_says_what_was_not_reached():
     found = robustrec.budget(FRAME, model="plain", kind="average", max_accounts=20, jobs=1)
     fewest = min(each.accounts for each in found.budgets if each.accounts)
+    assert 0 in {each.accounts for each in found.budgets}  # at the mark with no attack, so not the headline
     assert f"The cheapest attack needs {fewest} fake account" in pdf_pages(found)[0]
 
     unreached = edited(found, {"accounts": None}, "budgets")
