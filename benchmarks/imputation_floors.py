@@ -21,12 +21,13 @@ from robustrec.data.splits import held_out_fold, held_out_singles
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.loading import load_recommender
 
-OURS, LIKE, PANEL = "imputation-ds", "order = like", "panel = 2000"
+OURS, LIKE, PANEL = "imputation-ds", "order = like", "panel = 300, cells = 1e6"
+# PANEL is cut down as far as the defaults cut down 160,000 users x 60,000 items: to a twentieth or so.
 MODELS = {
     OURS: load_recommender(OURS),
     LIKE: load_recommender(OURS, {"order": "like"}),
     "order = rating": load_recommender(OURS, {"order": "rating"}),
-    PANEL: load_recommender(OURS, {"panel": 2000}),
+    PANEL: load_recommender(OURS, {"panel": 300, "cells": 10**6}),
     "bias": load_recommender("bias"),
     "popularity": load_recommender("popularity"),
 }
@@ -94,7 +95,7 @@ def misses(title, ratings, names, folds, seeds):
 
 
 def shifts(ratings, accounts):
-    """How far an average attack lifts its targets' predictions, with everyone and with a panel."""
+    """How far an average attack lifts its targets' predictions, with everyone and with the shortcuts."""
     targets = default_targets(ratings, "push", 4, 0)
     campaign = Campaign(targets=targets, goal="push", accounts=accounts)
     attacked = ratings.joined(

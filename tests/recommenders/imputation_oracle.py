@@ -30,11 +30,13 @@ class Oracle:
         gammas = np.exp(-far[:, panel] / (2 * settings.h**2)).mean(axis=1) ** settings.beta
         widths = [np.average(gammas[panel], weights=(given[panel] == c).sum(axis=1)) for c in self.labels]
 
+        counts, most = ratings.item_counts, settings.cells // len(given)
+        personal = [np.sum(counts >= count) <= most for count in counts]
         filled = given.copy()
         for u, item in zip(*np.nonzero(given == 0), strict=True):
             costs = []
             for label, share, width in zip(self.labels, self.shares, widths, strict=True):
-                samples = far[u, given[:, item] == label]
+                samples = far[u, given[:, item] == label] ** personal[item]  # else all are strangers
                 kernel = np.exp(-samples / (2 * width**2)).sum() / max(len(samples), 1)
                 local = (samples <= (settings.rho * width) ** 2).sum()
                 local += (len(samples) + share) / (np.count_nonzero(given[:, item]) + 1)

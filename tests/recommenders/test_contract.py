@@ -35,8 +35,8 @@ def test_every_recommender_keeps_the_contract(name, data):
     check_recommender(name, ratings=DATA[data])
 
 
-def test_a_panel_keeps_the_contract():
-    check_recommender("imputation-ds", {"panel": 40})
+def test_the_shortcuts_for_large_data_keep_the_contract():
+    check_recommender("imputation-ds", {"panel": 40, "cells": 6000})
 
 
 @pytest.mark.filterwarnings("error")

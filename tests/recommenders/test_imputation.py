@@ -53,6 +53,7 @@ def test_softmax_output_of_an_observed_four():
         (SMALL, {"experts": 7, "h": 2, "beta": 1, "shrinkage": 3, "kappa": 4, "alpha": 1, "tau_imputed": 3}),
         (SMALL, {"experts": 100, "rho": 1.5}),
         (SMALL, {"panel": 25}),
+        (SMALL, {"cells": 900}),
         (NO_TWOS, {"h": 0.5}),
         (HALVES, {}),
     ],
@@ -97,6 +98,7 @@ def test_accounts_outside_the_panel_are_still_experts_and_donors():
 
     assert after["prediction"] > before["prediction"] + 0.5
     assert "panel of 3" in attacked.notes[0]
+    assert "most rated items" in ImputationDS(cells=1).fit(ratings, Context()).notes[0]
     assert not ImputationDS().fit(ratings, Context()).notes
 
 

@@ -74,12 +74,12 @@ def unusual_cells(
     users: Indices,
     distances_of: Callable[[Indices], Floats],
     donors: Donors,
+    items: Indices,
     usual: Indices,
     ratings: Ratings,
     threads: int,
 ) -> Sparse:
-    """A row for each of `users`: the missing cells whose class is not the usual one."""
-    items = donors.contested()
+    """A row for each of `users`: the missing cells among `items` whose class is not the usual one."""
     places = np.full(ratings.n_items, -1)
     places[items] = np.arange(len(items))
     rated, expected = ratings.by_user, usual[items]

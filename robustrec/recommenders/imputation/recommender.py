@@ -20,8 +20,6 @@ from robustrec.recommenders.imputation.likeness import MOST_SHARED, Crowd, Ruler
 from robustrec.recommenders.imputation.ranking import ORDERS, Order, score_users
 from robustrec.recommenders.scoring import Scored, Scorer, fill_answers
 
-_BATCH = 8192  # users whose experts' rows are held at once
-
 
 class ImputationDS(Recommender):
     """Fills the matrix by kernel imputation, then fuses each user's experts by Dempster's rule."""
@@ -37,6 +35,7 @@ class ImputationDS(Recommender):
     kappa: float = Field(default=10.0, gt=0)  # ratings that pull a template to the global one
     alpha: float = Field(default=5.0, gt=0)  # ratings that pull a prior to the global shares
     panel: int = Field(default=8000, ge=2)  # the most accounts to which distances are measured
+    cells: int = Field(default=250_000_000, ge=1)  # the most accounts x items that are imputed one by one
 
     @property
     def model_key(self) -> Hashable:
@@ -70,7 +69,7 @@ class ImputationModel:
         if len(active) > settings.panel:
             drawn = np.argsort(ratings.user_ids.lots(context.seed, "panel")[active])[: settings.panel]
             self._panel = panel = Crowd.of(ratings, labels, active[np.sort(drawn)])
-            self.notes = (
+            self.notes += (
                 f"imputation-ds measured distances to a random panel of {settings.panel:,} accounts. Any "
                 "account, fake or not, can be an expert and all ratings count, but in imputing a missing "
                 "rating those outside the panel count as strangers. A larger `panel` is closer to exact.",
@@ -86,15 +85,28 @@ class ImputationModel:
         stranger = np.ones((1, len(panel.members)), np.float32)
         self._usual = self._donors.impute(stranger, np.arange(ratings.n_items)).ravel()
         self._observed = ratings.rows(self._usual[ratings.items] * STATES + labels)
+        self._personal = self._personal_items(settings.cells // len(active))
+
+    def _personal_items(self, most: int) -> Indices:
+        """The items that are imputed for each user; the others get their usual class."""
+        items = self._donors.contested()
+        if len(items) <= most:
+            return items
+        self.notes += (
+            "imputation-ds imputed only the most rated items for each account separately. In the others, "
+            "every missing rating got one class, chosen from all the item's ratings, fake or not, which "
+            "tends to overstate a push on them. A larger `cells` is closer to exact.",
+        )
+        counts = self._ratings.item_counts[items]
+        return items[counts > np.sort(counts)[-most - 1]]
 
     def answer(self, query: Query, rankers: Sequence[Recommender]) -> list[Answer]:
         orders = [ORDERS.index(cast(ImputationDS, ranker).order) for ranker in rankers]
         answers = [Answer.blank(query) for _ in rankers]
         served = np.flatnonzero(self._ratings.user_counts[query.users])
-        for start in range(0, len(served), _BATCH):
-            rows = served[start : start + _BATCH]
-            score = self._scorer(np.sort(query.users[rows]), orders)
-            fill_answers(answers, query, rows, score, self._ratings, self._context)
+        if len(served):
+            score = self._scorer(np.sort(query.users[served]), orders)
+            fill_answers(answers, query, served, score, self._ratings, self._context)
         return answers
 
     def explain(self, user: str) -> pd.DataFrame:
@@ -137,7 +149,7 @@ class ImputationModel:
         rows = np.zeros(ratings.n_users, np.int32)
         rows[needed] = np.arange(len(needed))
         imputed = unusual_cells(
-            needed, self._distances, self._donors, self._usual, ratings, self._context.threads
+            needed, self._distances, self._donors, self._personal, self._usual, ratings, self._context.threads
         )
         filled = Filled(self._observed, imputed, rows, self._usual)
         outputs = classes.outputs(settings.tau_observed, settings.tau_imputed)
