@@ -44,10 +44,8 @@ def find_scale(
             f"--missing={values[row]:g} if it means 'not rated'; or "
             f"--scale={min(low, levels[0]):g}:{max(high, levels[-1]):g} if it is real.",
         )
-    steps = f"in steps of {step:g}" if step else "with no steps"
-    notes.append(
-        f"The scale is {low:g} to {high:g} {steps}, {'as given' if given else 'to judge by the ratings'}."
-    )
+    if not given:
+        notes.append("The scale was inferred from the ratings; --scale sets it.")
     if step and (between := counts[~_on_steps(levels, low, step)].sum()):
         notes.append(f"Check: kept {counted(between, 'rating')} that fell between the steps.")
     if not given and low == 0 == levels[0] and step and len(levels) > 1:
