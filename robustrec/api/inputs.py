@@ -1,10 +1,12 @@
 """What every command does with its arguments before any work."""
 
 import shlex
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
+from robustrec.catalogue.errors import ReadingWarning
 from robustrec.catalogue.registry import RECOMMENDERS
 from robustrec.catalogue.settings import validate
 from robustrec.data.loading import load
@@ -36,6 +38,13 @@ def several(value: Any) -> list[Any]:
 
 
 def read_data(data: Data, reading: Mapping[str, Any], base: Path = Path()) -> Dataset:
+    dataset = read_quietly(data, reading, base)
+    for doubt in dataset.summary.doubts:
+        warnings.warn(doubt, ReadingWarning, stacklevel=3)
+    return dataset
+
+
+def read_quietly(data: Data, reading: Mapping[str, Any], base: Path = Path()) -> Dataset:
     """`base` is the folder that `data` is relative to; a path among the options is not."""
     options = given(**reading)
     if "items" in options:

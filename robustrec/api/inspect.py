@@ -2,10 +2,10 @@
 
 from typing import Unpack
 
-from robustrec.api.inputs import Data, Reading, read_data
+from robustrec.api.inputs import Data, Reading, read_quietly
 from robustrec.data.source import DataSummary
 
 
 def inspect(data: Data, **reading: Unpack[Reading]) -> DataSummary:
     """How the data is read: its counts and scale, and what is merged or left out."""
-    return read_data(data, reading).summary
+    return read_quietly(data, reading).summary

@@ -11,8 +11,9 @@ from robustrec.experiment.scenario import read_scenario
 from robustrec.experiment.tuning import BANDWIDTHS, search_bandwidth, search_weights
 from robustrec.experiment.workers import Workers
 from robustrec.metrics.names import RANKED, higher_is_better
+from robustrec.reporting.pages import to_html
 from robustrec.reporting.progress import Display
-from robustrec.reporting.tuning import Tuning, tuning_html
+from robustrec.reporting.tuning import Tuning, describe_tuning
 
 _GRADED = "robustrec.recommenders.knn.rankers:Graded"
 
@@ -72,6 +73,12 @@ def tune(
     )
     if output:
         output.write(
-            dict(zip(names, (grid.to_csv(index=False), tuning.toml, tuning_html(tuning)), strict=True))
+            dict(
+                zip(
+                    names,
+                    (grid.to_csv(index=False), tuning.toml, to_html(describe_tuning(tuning))),
+                    strict=True,
+                )
+            )
         )
     return tuning

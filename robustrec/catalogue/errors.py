@@ -16,6 +16,10 @@ class UnknownKeyError(InputError):
         return f"{where}: unknown key {key!r}. {suggest(key, dict.fromkeys(valid))}"
 
 
+class ReadingWarning(UserWarning):
+    """The data was read in a way that the figures hang on, and that the user should check."""
+
+
 class PluginError(RuntimeError):
     """A recommender, attack or detector broke its contract. Its rows fail; the CLI exits with 3."""
 

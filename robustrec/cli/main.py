@@ -1,6 +1,7 @@
 """The `robustrec` command: its subcommands, and how errors become exit codes."""
 
 import sys
+import warnings
 from typing import Annotated, NoReturn
 
 import typer
@@ -50,6 +51,7 @@ def _global_options(
 
 
 def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"{printable(str(message))}\n"
     try:
         app(prog_name="robustrec")
     except InputError as error:

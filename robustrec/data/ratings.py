@@ -174,7 +174,7 @@ class Ratings:
             users=np.concatenate([self.users, others.users + np.int32(self.n_users)]),
             items=np.concatenate([self.items, others.items]),
             values=np.concatenate([self.values, others.values]),
-            times=None if undated else np.concatenate([self.times, others.times]),  # type: ignore[arg-type]
+            times=None if undated else np.concatenate([self.times, others.times]),
         )
 
     def to_frame(self) -> pd.DataFrame:

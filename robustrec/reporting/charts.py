@@ -41,10 +41,15 @@ def named_axis(title: str, names: Iterable[object]) -> Axis:
 
 
 def fitted_axis(
-    title: str, values: Iterable[float | None], spell: Callable[[float], str], steps: int = 4
+    title: str,
+    values: Iterable[float | None],
+    spell: Callable[[float], str],
+    steps: int = 4,
+    *,
+    from_zero: bool = True,
 ) -> Axis:
-    """Round ticks that take in zero and every value."""
-    known = [0.0, *(value for value in values if value is not None)]
+    """Round ticks that take in every value."""
+    known = [0.0] * from_zero + [value for value in values if value is not None] or [0.0]
     rough = (max(known) - min(known) or 0.01) / steps
     step = next(each for k in (1, 2, 5, 10) if (each := k * 10.0 ** floor(log10(rough))) >= rough)
     first = floor(min(known) / step)
@@ -60,7 +65,11 @@ def layout(panel: dict[str, Any], across: int) -> dict[str, Any]:
     left = 12 + _LETTER * max(len(name) for _, name in y_ticks) + 16 * bool(panel["y"]["title"])
     right, bottom = width - 18, top + (len(y_ticks) * (8 + 6 * count) if intervals else 150)
     x = _scale(x_ticks[0][0], x_ticks[-1][0], left, right)
-    y = _scale(-0.5, len(y_ticks) - 0.5, top, bottom) if intervals else _scale(0, y_ticks[-1][0], bottom, top)
+    y = (
+        _scale(-0.5, len(y_ticks) - 0.5, top, bottom)
+        if intervals
+        else _scale(y_ticks[0][0], y_ticks[-1][0], bottom, top)
+    )
 
     series = []
     for place, points in enumerate(panel["series"]):

@@ -6,6 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from robustrec.reporting.charts import fitted_axis, named_axis
+from robustrec.reporting.document import Callout, Chart, Document, Panel, Point, Text
+
 _DEFAULTS = {"w": 0.4, "a1": 1 / 3, "a2": 1 / 3, "a3": 1 / 3, "h": 1.0}
 
 
@@ -50,5 +53,25 @@ def _spelt(rows: pd.DataFrame) -> str:
     return "undefined" if pd.isna(low) else f"{value:.3f} ({low:.3f} to {high:.3f})"
 
 
-def tuning_html(tuning: Tuning) -> str:
-    return ""
+def describe_tuning(tuning: Tuning) -> Document:
+    swept = next(iter(tuning.best))
+    held = {"best weights": tuning.best, "equal weights": tuning.default} if swept == "w" else {swept: {}}
+    others = [{name: value for name, value in setting.items() if name != swept} for setting in held.values()]
+    axis = named_axis(swept, [f"{value:g}" for value in tuning.grid[swept].unique()])
+    panels = []
+    for metric in tuning.grid["metric"].unique():
+        lines = [tuning.reported(setting, metric)["value"].astype(float).tolist() for setting in others]
+        series = [[Point(x, y) for x, y in enumerate(line) if not pd.isna(y)] for line in lines]
+        values = [point.y for line in series for point in line]
+        panels.append(Panel(metric, axis, fitted_axis("", values, "{:g}".format, from_zero=False), series))
+    best = ", ".join(f"{name} = {value:.3g}" for name, value in tuning.best.items())
+    return Document(
+        f"Tuning {tuning.model}",
+        tuning.data,
+        [
+            Callout(f"Best setting: {best}", [tuning.finding], ""),
+            Text("This is quality on clean data. Run a scenario with the setting before you rely on it."),
+            Chart(f"Each metric against {swept}, on users left out of the choice", list(held), panels, 3),
+            *(Text(line, "code") for line in tuning.toml.splitlines()[1:]),
+        ],
+    )
