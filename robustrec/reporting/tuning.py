@@ -70,8 +70,7 @@ def describe_tuning(tuning: Tuning) -> Document:
         tuning.data,
         [
             Callout(f"Best setting: {best}", [tuning.finding], ""),
-            Text("This is quality on clean data. Run a scenario with the setting before you rely on it."),
+            Text("This is quality on clean data. Put best.toml into a scenario to test it under attack."),
             Chart(f"Each metric against {swept}, on users left out of the choice", list(held), panels, 3),
-            *(Text(line, "code") for line in tuning.toml.splitlines()[1:]),
         ],
     )
