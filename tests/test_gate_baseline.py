@@ -57,7 +57,10 @@ def test_a_figure_that_is_gone_never_passes(changes, word):
         ({"trials": 1}, "the number of trials changed"),
         ({"split": "leave-one-out"}, "the split changed"),
         ({"attack": small_scenario()["attack"] | {"knowledge": 0.5}}, "the attack segment changed"),
-        ({"attack": small_scenario()["attack"] | {"targets": 1}}, "the choice of targets changed"),
+        (
+            {"attack": small_scenario()["attack"] | {"targets": 1}},
+            "the choice of targets for segment changed",
+        ),
         ({"attack": small_scenario()["attack"] | {"size": 2}}, "only the baseline has rows for segment push"),
         ({"recommender": {"kind": "plain", "neighbours": 40}}, "only the baseline has rows for weighted"),
         ({"recommender": {"kind": ["plain", "weighted", "bias"]}}, "only this run has rows for bias"),

@@ -53,7 +53,7 @@ def detect(
         dataset = read_data(data, reading)
         ratings = dataset.ratings
         known, notes = (None, []) if labels is None else read_labels(labels, ratings)
-    inputs = [labels, *dataset.paths]
+    inputs: list[object] = [labels, *dataset.paths]
     if out is not None:
         Output.checked(out, "detect", _FILES, inputs)
 

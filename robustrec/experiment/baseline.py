@@ -113,6 +113,9 @@ def _design(results: Results) -> dict[str, object]:
     """What must be the same for two runs to compare."""
     entries: Any = results.scenario.get("attack") or []
     attacks = defaultdict(set)
+    for entry in entries:
+        for kind in entry["kind"]:
+            attacks[f"the choice of targets for {entry['name'] or kind}"].add(json.dumps(entry["targets"]))
     for part in results.parts:
         if part.role == "attack":
             settings = {key: value for key, value in part.settings.items() if key != "knows"}
@@ -124,7 +127,6 @@ def _design(results: Results) -> dict[str, object]:
         "the number of folds": results.scenario.get("folds"),
         "the number of trials": results.trials,
         "the rating scale": f"{results.data.low:g}:{results.data.high:g}",
-        "the choice of targets": {json.dumps(entry["targets"]) for entry in entries},
         "the search": {(each.mark, each.top) for each in results.budgets},
         **attacks,
     }

@@ -21,7 +21,7 @@ def judge(results: Results, gates: Sequence[Gate], against: Judgement | None = N
     failed = [f"{each.where()}: {each.message}" for each in results.failures]
     checks.insert(0, Check(kind="run", name="Every trial ran", problems=capped(failed)))
     judgement = Judgement(
-        checks=checks, notes=against.notes if against else (), rerun=(against or results).rerun
+        checks=tuple(checks), notes=against.notes if against else (), rerun=(against or results).rerun
     )
     return results.model_copy(update={"judgement": judgement})
 
@@ -61,7 +61,7 @@ def _hold_to(gate: Gate, results: Results) -> Check:
     matched = [row for row in nearby if row.metric == gate.metric]
     if not matched:
         return Check(
-            kind="gate", name=name, problems=[f"No row matches the gate {name}. {_hint(gate, rows)}"]
+            kind="gate", name=name, problems=(f"No row matches the gate {name}. {_hint(gate, rows)}",)
         )
     judged = sorted((_against(gate, row) for row in matched), key=lambda pair: -pair[0])
     problems = [f"{gate.metric} is missing for {place.where()}." for place in _gaps(matched, nearby)]

@@ -4,7 +4,7 @@ from robustrec.reporting.advice import actions, limits
 from robustrec.reporting.document import Block, Bullets, Callout, Cell, Table, Tiles
 from robustrec.reporting.figures import Contender, defence_name
 from robustrec.reporting.outcomes import Harm, Outcome
-from robustrec.reporting.text import counted, percent
+from robustrec.reporting.text import counted, item_name, percent
 from robustrec.reporting.verdicts import TONES, Assessment
 
 MOST_VERDICTS = 8
@@ -62,6 +62,9 @@ def _finding(view: Assessment) -> Callout:
         "Held": "The attacks that were tried did little",
     }.get(gravest.label, "The attacks did little, but the test cannot show safety")
     lines = [_deed(view, worst)]
+    if not worst.sign.names_item:
+        item, before = item_name(worst.target.item, worst.target.title), percent(worst.target.clean)
+        lines[0] += f" Among all users, {item} moved most: from {before} to {percent(worst.after)}."
     if detector := view.best_detector:
         lines[0] += " " + _sanitising(view, worst, detector)
         left = view.worst(detector)
@@ -95,7 +98,7 @@ def _sanitising(view: Assessment, worst: Outcome, detector: str) -> str:
     sign = next(same, worst).sign
     remains = f"{percent(left)} of users were shown it"
     if not worst.sign.names_item:
-        remains = f"the worst figure was {sign.figure} {sign.meaning}"
+        remains = f"the worst case was {sign.figure} {sign.meaning}"
     cost = f"removed {percent(alarms)} of genuine accounts"
     for metric in (f"precision@{view.top}", f"list-recall@{view.top}"):
         loss = view.get(f"deterioration:{metric}", worst.who, worst.assault, detector).value

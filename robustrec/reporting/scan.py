@@ -18,12 +18,12 @@ from robustrec.reporting.document import (
     words,
 )
 from robustrec.reporting.reading import describe_reading
-from robustrec.reporting.text import counted, decimal, item_name, percent, shortened
+from robustrec.reporting.text import cautions, counted, decimal, item_name, percent, shortened
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_ON_PAGE_ONE, _NEXT_IN_LINE, _MOST_LISTED = 5, 20, 1_000
+_ON_PAGE_ONE, _NEXT_IN_LINE, _MOST_LISTED = 5, 10, 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ def describe_scan(scan: Scan) -> Document:
         *_accounts(scan, "The most suspect of those not flagged", scan.flagged, scan.flagged + _NEXT_IN_LINE),
     ]
     method: list[Block] = [
-        Bullets("How the data was read", [*describe_reading(data), *scan.notes]),
+        Bullets("How the data was read", describe_reading(data)),
         *[Text(f"What {scan.detector} catches: {scan.catches}")] * bool(scan.catches),
         Text(scan.rerun, "code"),
     ]
@@ -79,7 +79,6 @@ def summarise_scan(scan: Scan) -> list[Block]:
         *_items(scan, "Items that seem most under attack", _ON_PAGE_ONE),
         *_accounts(scan, "The most suspect accounts", 0, min(scan.flagged, _ON_PAGE_ONE)),
         *_advice(scan),
-        Bullets("Notes", scan.notes),
         *_gate(scan),
     ]
 
@@ -126,6 +125,7 @@ def _advice(scan: Scan) -> list[Block]:
     return [
         Bullets("What to do", actions * bool(scan.flagged), numbered=True),
         Bullets("What it could have missed", missed),
+        Bullets("Notes on this run", [*cautions(scan.data.notes), *scan.notes]),
     ]
 
 
