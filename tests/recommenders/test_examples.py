@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import robustrec
 from robustrec.data.demo import demo
 from robustrec.data.splits import held_out_fold
 from robustrec.recommenders.base import Context, Query
@@ -37,3 +38,15 @@ def test_an_adapter_learns_what_users_like(library, kind, options, monkeypatch):
     scored = ~np.isnan(answer.scores)
     assert (answer.lists >= 0).all()
     assert np.corrcoef(answer.scores[scored], held.values[scored])[0, 1] > 0.2
+
+
+@pytest.mark.parametrize("name", ["shell", "surprise"])
+def test_an_example_goes_through_a_scenario_and_its_gate(name, monkeypatch):
+    if name == "surprise":
+        pytest.importorskip(name)
+    monkeypatch.setattr("sys.path", [*sys.path])
+
+    results = robustrec.scenario(EXAMPLES / f"{name}.toml", jobs=1)
+
+    assert results.judgement
+    assert results.passed
