@@ -123,3 +123,20 @@ def test_a_target_that_has_left_the_data_is_refused_before_the_run():
     gone = baseline().targets[0].items[0]
     with pytest.raises(InputError, match=f"its target '{gone}' is not in"):
         run(small_scenario(), FRAME[FRAME["item"] != gone], baseline=baseline())
+
+
+@pytest.mark.parametrize(
+    ("guards", "stage", "passes"),
+    [
+        (True, "sanitised", (True, False)),
+        (True, "attacked", (True, True)),
+        (False, "attacked", (True, False)),
+    ],
+)
+def test_changed_data_leaves_the_last_line_of_defence_judged(guards, stage, passes):
+    earlier = stopped() if guards else edited(stopped(), None, detector="FlagsHaters")
+    tonight = earlier.model_copy(update={"data": earlier.data.model_copy(update={"digest": "new"})})
+    where = {"metric": "exposure@10", "stage": stage, "goal": "push", "recommender": "plain"}
+    limit = value_of(earlier, **where) + (0.07 if stage == "sanitised" else 0.17)
+    moved = (edited(tonight, {"value": limit + step}, **where) for step in (-0.001, 0.001))
+    assert tuple(robustrec.gate(each, baseline=earlier).passed for each in moved) == passes

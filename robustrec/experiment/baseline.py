@@ -30,7 +30,12 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
     tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
     drifted = results.data.digest != baseline.data.digest
     now, then = _keyed(results), _keyed(baseline)
-    pairs = [(now.get(key), row) for key, row in then.items() if _is_compared(row, drifted=drifted)]
+    defended = any(row.detector for row in baseline.rows)
+    pairs = [
+        (now.get(key), row)
+        for key, row in then.items()
+        if _is_compared(row) and not (drifted and is_unsteady(row, defended=defended))
+    ]
     obstacles = [
         *_obstacles(results, baseline),
         *_strangers(then, now, "the baseline"),
@@ -56,11 +61,11 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
 def _checks(
     pairs: list[tuple[Row | None, Row]], baseline: Results, tolerance: float, *, drifted: bool
 ) -> Iterator[Check]:
-    """One a metric, with attack success first."""
+    """One a metric, with the worst target's first."""
     recalls = [row for row in baseline.rows if row.metric == "detection-recall"]
     stopped = {_screening(row) for row in recalls if (row.value or 0) >= _NEARLY_ALL}
     by_metric = defaultdict(list)
-    for row, earlier in sorted(pairs, key=lambda pair: "exposure" not in pair[1].metric):
+    for row, earlier in sorted(pairs, key=lambda pair: "worst-exposure@" not in pair[1].metric):
         family = earlier.metric.partition("@")[0]
         unit = baseline.data.high - baseline.data.low if family in IN_RATING_UNITS else 1.0
         unit = (earlier.value or 0) if family in names.BUDGET else unit
@@ -86,11 +91,11 @@ def _keyed(results: Results) -> dict[Key, Row]:
     return keyed
 
 
-def _is_compared(row: Row, *, drifted: bool) -> bool:
+def _is_compared(row: Row) -> bool:
     family = row.metric.partition("@")[0]
     # Clean exposure is no attack's doing. The worst among those served jumps from target to target.
     skipped = names.EXPOSURES if row.stage == "clean" else ("worst-served-exposure",)
-    return row.value is not None and family not in skipped and not (drifted and is_unsteady(row.metric))
+    return row.value is not None and family not in skipped
 
 
 def _obstacles(results: Results, baseline: Results) -> Iterator[str]:

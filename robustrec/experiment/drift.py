@@ -12,9 +12,14 @@ _BUDGET = 0.35  # a share of the accounts
 _RATIOS = (*names.LOSSES, "detection-precision", "detection-f1")
 
 
-def is_unsteady(metric: str) -> bool:
-    """Ratios that swing with a handful of users. The figures that they are made from are still compared."""
-    return metric.startswith(names.DETERIORATION) or metric.partition("@")[0] in _RATIOS
+def is_unsteady(earlier: Row, *, defended: bool) -> bool:
+    """Whether the data alone can move it so far that a comparison would say nothing."""
+    family = earlier.metric.partition("@")[0]
+    # 1% more data can tip every target at once. With a detector, what counts is what gets past it.
+    if defended and earlier.stage in ("attacked", "random-removal") and family in names.EXPOSURES:
+        return True
+    # These swing with a handful of users, and the figures that they are made from are compared.
+    return family.startswith(names.DETERIORATION) or family in _RATIOS
 
 
 def room_for_drift(earlier: Row, unit: float, *, stopped: bool) -> float:
