@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from robustrec.api.tune import tune as tune
     from robustrec.catalogue.errors import InputError as InputError
     from robustrec.experiment.results import Results as Results
+    from robustrec.recommenders.contract import check_recommender as check_recommender
 
 # Each name is imported on first use, so that importing the package costs nothing.
 _HOMES = {
@@ -29,6 +30,7 @@ _HOMES = {
     "report": "api.report",
     "scenario": "api.scenario",
     "tune": "api.tune",
+    "check_recommender": "recommenders.contract",
     "InputError": "catalogue.errors",
     "Results": "experiment.results",
 }

@@ -12,7 +12,7 @@ from robustrec.api.publish import publish
 from robustrec.data.source import Dataset
 from robustrec.experiment.checkpoint import Checkpoint, fingerprint, versions
 from robustrec.experiment.gates import judge
-from robustrec.experiment.parts import shareable
+from robustrec.experiment.parts import shareable, without_users
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.results import Measured, Results
 from robustrec.experiment.runner import Progress
@@ -53,8 +53,12 @@ class Job:
                 f"Figures and intervals are from a seeded sample of {len(plan.scored):,} of the "
                 f"{plan.ratings.n_users:,} users. Models and detectors saw everyone."
             )
+        failures = [
+            each.model_copy(update={"message": without_users(each.message, plan.ratings)})
+            for each in measured.failures
+        ]
         return Results(
-            **dict(measured) | {"notes": notes},
+            **dict(measured.model_copy(update={"notes": notes, "failures": failures})),
             command=self.command,
             name=self.name,
             rerun=self.rerun,

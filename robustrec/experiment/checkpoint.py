@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from robustrec.catalogue.declarations import bundled, is_code
+from robustrec.catalogue.declarations import bundled, is_code, is_file, read_toml
 from robustrec.experiment.plan import Plan
 
 M = TypeVar("M", bound=BaseModel)
@@ -90,3 +90,5 @@ def _named_files(setting: Any, base: Path) -> Iterator[Path]:
             yield from Path(source).parent.glob("*.py")
         elif os.path.isfile(base / setting):  # noqa: PTH113 - any text may be here, and this never raises
             yield base / setting
+            if is_file(setting):
+                yield from _named_files(read_toml(base / setting), (base / setting).parent)

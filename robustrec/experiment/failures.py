@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from robustrec.catalogue.errors import InputError, PluginError
-from robustrec.experiment.parts import without_folders
+from robustrec.experiment.parts import discreet
 from robustrec.experiment.results import Failure
 
 
@@ -16,5 +16,5 @@ def noting(failures: list[Failure], rows: Sequence[Mapping[str, Any]], **columns
         yield
     except (Exception, SystemExit) as error:
         explained = isinstance(error, InputError | PluginError)
-        message = without_folders(str(error) if explained else f"{type(error).__name__}: {error}")
+        message = discreet(str(error) if explained else f"{type(error).__name__}: {error}")
         failures.extend(Failure(**row, **columns, message=message) for row in rows)

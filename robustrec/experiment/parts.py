@@ -9,9 +9,16 @@ from pydantic import BaseModel
 
 from robustrec.catalogue.declarations import is_code, is_file
 from robustrec.catalogue.registry import RECOMMENDERS
+from robustrec.data.ratings import Ratings
 from robustrec.experiment.results import Part
 
 _FOLDERS = re.compile(r"""(?<![\w.:/\\])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'"]+[/\\])+""")
+_SECRET = re.compile(
+    r"pass(word|wd|phrase)|secret|token|credential|(api|access|private)[-_]?key", re.IGNORECASE
+)
+_SECRET_VALUES = re.compile(rf"(://)[^/\s@]+(?=@)|((?:{_SECRET.pattern})\w*=)[^\s&;]+", re.IGNORECASE)
+_HIDDEN = "***"
+_WORDS = re.compile(r"""(['"]?)([^\s'",:;()\[\]]*[^\s'",:;()\[\].])""")
 
 
 def describe(
@@ -39,23 +46,44 @@ def describe(
 
 
 def shareable(given: Any) -> Any:
-    """As JSON values, with objects reduced to their class's name and absolute paths to their last part."""
+    """As JSON values, with only the class of an object, the last part of an absolute path, and no secret."""
     if isinstance(given, BaseModel):
-        return {key: shareable(value) for key, value in given}
+        return shareable(dict(given))
     if isinstance(given, dict):
-        return {str(key): shareable(value) for key, value in given.items()}
+        return {str(key): _unless_secret(str(key), value) for key, value in given.items()}
     if isinstance(given, list | tuple):
-        return [shareable(value) for value in given]
+        # In a command, a flag names the word after it.
+        flags = [
+            "",
+            *(each if isinstance(each, str) and re.fullmatch(r"-[-\w]+", each) else "" for each in given),
+        ]
+        return [_unless_secret(flag, value) for flag, value in zip(flags, given, strict=False)]
     if isinstance(given, str | os.PathLike):
         text = os.fspath(given)
-        return re.split(r"[/\\]", text)[-1] if os.path.isabs(text) else without_folders(text)  # noqa: PTH117
+        return re.split(r"[/\\]", text)[-1] if os.path.isabs(text) else discreet(text)  # noqa: PTH117
     if isinstance(given, float) and not math.isfinite(given):
         return str(given)
     return given if isinstance(given, int | float | None) else _class_name(given)
 
 
-def without_folders(text: str) -> str:
-    return _FOLDERS.sub("", text)
+def discreet(text: str) -> str:
+    """Without folders, and without the passwords of addresses and of `name=value` pairs."""
+    return _FOLDERS.sub("", _SECRET_VALUES.sub(lambda found: f"{found[1] or found[2]}{_HIDDEN}", text))
+
+
+def without_users(message: str, ratings: Ratings) -> str:
+    """A plug-in's error may quote a user's id. Bare numbers and the ids of items are left alone."""
+
+    def hidden(found: re.Match[str]) -> str:
+        quote, word = found.groups()
+        is_user = ratings.user_ids.find([word])[0] >= 0 > ratings.item_ids.find([word])[0]
+        return quote + _HIDDEN if is_user and (quote or not word.isdigit()) else found[0]
+
+    return _WORDS.sub(hidden, message)
+
+
+def _unless_secret(name: str, value: Any) -> Any:
+    return _HIDDEN if isinstance(value, str) and _SECRET.search(name) else shareable(value)
 
 
 def _class_name(given: Any) -> str:

@@ -1,6 +1,5 @@
 """Turns whatever names a recommender into one."""
 
-import sys
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -30,9 +29,7 @@ def load_recommender(
     if is_file(kind):
         return _from_file(base / kind, keys)
     if is_code(kind):
-        if str(base.resolve()) not in sys.path:
-            sys.path.append(str(base.resolve()))  # last, so that it hides no installed package
-        return _from_code(import_object(kind), kind, keys, base)
+        return _from_code(import_object(kind, base), kind, keys, base)
     if kind.lower() not in RECOMMENDERS:
         raise InputError(
             f"There is no recommender named {kind!r}. {suggest(kind, RECOMMENDERS)} "
