@@ -116,7 +116,8 @@ def test_ten_growing_exports_stay_green_and_a_weakened_detector_does_not():
     assert "worst-exposure@10 less clean" in problems(
         run(keys | {"detector": WEAKENED}, FRAME, baseline=earlier)
     )
-    assert "the targets differ" in problems(robustrec.gate(run(keys), baseline=earlier))
+    elsewhere = edited(results, {"items": ("1", "2")}, "targets", trial=1)
+    assert "the targets differ" in problems(robustrec.gate(elsewhere, baseline=earlier))
 
 
 def test_a_target_that_has_left_the_data_is_refused_before_the_run():

@@ -18,6 +18,9 @@ def is_unsteady(earlier: Row, *, defended: bool) -> bool:
     # 1% more data can tip every target at once. With a detector, what counts is what gets past it.
     if defended and earlier.stage in ("attacked", "random-removal") and family in names.EXPOSURES:
         return True
+    # What a favourite keeps follows the data; what it loses is in `worst-exposure`, less clean.
+    if earlier.goal == "nuke" and family in names.EXPOSURES:
+        return family != "worst-exposure"
     # These swing with a handful of users, and the figures that they are made from are compared.
     return family.startswith(names.DETERIORATION) or family in _RATIOS
 

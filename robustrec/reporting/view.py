@@ -21,7 +21,7 @@ def describe(results: Results) -> Document:
     view, data = Assessment(results), results.data
     subtitle = (
         f"{data.name}: {data.ratings:,} ratings by {data.users:,} users of {data.items:,} items. "
-        f"{results.name}, {counted(results.trials, 'trial')}, seed {results.seed}."
+        f"Run “{results.name}”: {counted(results.trials, 'trial')}, seed {results.seed}."
     )
     sections = [*_failure_section(results.failures), *_gate_section(results.judgement)]
     if results.command == "budget":
@@ -61,10 +61,8 @@ def _front(view: Assessment) -> list[Block]:
 
 def _attack_sections(view: Assessment) -> list[Section]:
     crowded = len(view.contenders) > MOST_VERDICTS or len(view.detectors) > 1
-    tables = [
-        verdict_table(view, view.contenders, [None, each] if each else [None])
-        for each in view.detectors or [""]
-    ]
+    pairs: list[list[str | None]] = [[None, each] for each in view.detectors] or [[None]]
+    tables = [verdict_table(view, view.contenders, defences) for defences in pairs]
     return [
         *[Section("Every verdict", tables)] * crowded,
         attack_sections.heat_maps(view),
