@@ -18,7 +18,7 @@ from robustrec.reporting.document import (
     words,
 )
 from robustrec.reporting.reading import describe_reading
-from robustrec.reporting.text import cautions, counted, decimal, item_name, percent, shortened
+from robustrec.reporting.text import counted, decimal, item_name, percent, shortened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -125,7 +125,7 @@ def _advice(scan: Scan) -> list[Block]:
     return [
         Bullets("What to do", actions * bool(scan.flagged), numbered=True),
         Bullets("What it could have missed", missed),
-        Bullets("Notes on this run", [*cautions(scan.data.notes), *scan.notes]),
+        Bullets("Notes on this run", [*scan.data.doubts, *scan.notes]),
     ]
 
 

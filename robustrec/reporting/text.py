@@ -46,8 +46,3 @@ def listed(names: Iterable[str], most: int = 12) -> str:
     if len(words) > most:
         words[most:] = [f"{len(words) - most:,} more"]
     return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
-
-
-def cautions(notes: Iterable[str]) -> list[str]:
-    """Those of the reader's notes that say the data may have been misread."""
-    return [note for note in notes if note.startswith("Check:")]

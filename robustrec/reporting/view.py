@@ -9,7 +9,7 @@ from robustrec.reporting.detector_section import detection
 from robustrec.reporting.document import Block, Bullets, Callout, Cell, Document, Section, Table, Text, words
 from robustrec.reporting.figures import grouped
 from robustrec.reporting.front import MOST_VERDICTS, front_page, verdict_table
-from robustrec.reporting.text import cautions, counted, listed, shortened
+from robustrec.reporting.text import counted, listed, shortened
 from robustrec.reporting.verdicts import RULES, Assessment
 
 _NO_ATTACK = (
@@ -49,7 +49,7 @@ def outcome(results: Results) -> list[Block]:
 
 def _front(view: Assessment) -> list[Block]:
     results = view.results
-    remarks = [*cautions(results.data.notes), *results.notes]
+    remarks = [*results.data.doubts, *results.notes]
     notes = Bullets("Notes on this run", _first([shortened(note, 300) for note in remarks], 3))
     if results.command == "budget":
         return [*budget_front(view), notes]
