@@ -15,6 +15,10 @@ RECOMMENDERS = {
     "confstrict": Listing(f"{_RANKERS}:ConfStrict", "User-kNN, ranked by rating band, then by confidence."),
     "weighted": Listing(f"{_RANKERS}:Weighted", "User-kNN, ranked by a blend of prediction and confidence."),
     "pruned": Listing(f"{_RANKERS}:Pruned", "User-kNN that leaves out predictions of low confidence."),
+    "hardened": Listing(
+        "robustrec.recommenders.knn.hardened:Hardened",
+        "User-kNN that shows an item to no more users than its fans can vouch for.",
+    ),
     "imputation-ds": Listing(
         "robustrec.recommenders.imputation.recommender:ImputationDS",
         "Imputes missing ratings, then fuses similar users by Dempster's rule.",
@@ -30,6 +34,9 @@ ATTACK_ENGINES = {
     "profile": "robustrec.attacks.profile:ProfileEngine",
     "template": "robustrec.attacks.template:TemplateEngine",
     "optimised": "robustrec.attacks.search.optimised:OptimisedEngine",
+    "evasive": "robustrec.attacks.search.evasive:EvasiveEngine",
+    "generative": "robustrec.attacks.generative:GenerativeEngine",
+    "replay": "robustrec.attacks.replay:ReplayEngine",
 }
 
 DETECTOR_ENGINES = {

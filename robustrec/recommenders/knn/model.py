@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -47,26 +47,44 @@ class UserKnn(Recommender):
     def rule(self, scale: Scale) -> tuple[float, Floats]:
         """The slope on the prediction, and the bonus of each grade: NaN for one that is left out."""
 
+    def measure(self, ratings: Ratings, deviations: Floats) -> Measure:
+        return Measure.of(ratings, deviations, self.similarity, self.threshold or 0.0)
+
     def fit(self, ratings: Ratings, context: Context) -> "KnnModel":
-        deviations, measure = _measured(self, ratings)
-        wanted = self.neighbours or np.iinfo(np.int32).max
-        memory = Memory.blank(ratings.columns(measure.profiles.values), ratings.n_users, wanted)
-        lots = ratings.user_ids.lots(context.seed, "neighbour ties")
-        nobody = _index_from(ratings.n_users, ratings, measure)
-        search = Search(measure, wanted, lots, memory, np.zeros(ratings.n_users, bool), nobody)
-        return KnnModel(self, context, measure, ratings, deviations, search)
+        return KnnModel.of(self, ratings, context)
+
+
+class Neighbourly(Protocol):
+    @property
+    def neighbours(self) -> int | None: ...
+
+    def measure(self, ratings: Ratings, deviations: Floats) -> Measure:
+        """A user's part in it must depend on their own ratings alone."""
+
+
+S = TypeVar("S", bound=Neighbourly)
 
 
 @dataclass(frozen=True)
-class KnnModel:
+class Neighbourhoods(Generic[S]):
     """Neighbours are found when a user is first asked about, so a sample of users costs only its share."""
 
-    settings: UserKnn
+    settings: S
     context: Context
     fitted: Measure
     ratings: Ratings
     deviations: Floats
     search: Search
+
+    @classmethod
+    def of(cls, settings: S, ratings: Ratings, context: Context) -> Self:
+        deviations, measure = _measured(settings, ratings)
+        wanted = settings.neighbours or np.iinfo(np.int32).max
+        memory = Memory.blank(ratings.columns(measure.profiles.values), ratings.n_users, wanted)
+        lots = ratings.user_ids.lots(context.seed, "neighbour ties")
+        nobody = _index_from(ratings.n_users, ratings, measure)
+        search = Search(measure, wanted, lots, memory, np.zeros(ratings.n_users, bool), nobody)
+        return cls(settings, context, measure, ratings, deviations, search)
 
     def updated(self, ratings: Ratings) -> Self:
         # Accounts that come or go change no similarity between the others, so the memory stays true.
@@ -79,6 +97,18 @@ class KnnModel:
         )
         return replace(self, ratings=ratings, deviations=deviations, search=search)
 
+    def prepare(self, query: Query) -> None:
+        memory = self.search.memory
+        # Threads share out single users instead; a sample of users is cheaper that way too.
+        if (
+            self.context.threads == 1
+            and 0 < 0.75 * len(memory.counts) <= len(query.users)
+            and memory.counts.max() < 0
+        ):
+            remember_everyone(self.fitted, self.search.lots, memory)
+
+
+class KnnModel(Neighbourhoods[UserKnn]):
     def answer(self, query: Query, rankers: Sequence[Any]) -> list[Answer]:
         ratings, poll = self.ratings, self._poll()
         slopes, bonuses = zip(*(ranker.rule(ratings.scale) for ranker in rankers), strict=True)
@@ -89,14 +119,7 @@ class KnnModel:
             room = Candidates.room_for(ratings.n_users), Ballot.room_for(ratings.n_items)
             answer_users(start, stop, query, self.search, poll, rules, *room, answers)
 
-        memory = self.search.memory
-        # Threads share out single users instead; a sample of users is cheaper that way too.
-        if (
-            self.context.threads == 1
-            and 0 < 0.75 * len(memory.counts) <= len(query.users)
-            and memory.counts.max() < 0
-        ):
-            remember_everyone(self.fitted, self.search.lots, memory)
+        self.prepare(query)
         in_blocks(answer_block, len(query.users), self.context.threads)
         return [Answer(*parts) for parts in zip(*answers, strict=True)]
 
@@ -123,9 +146,9 @@ class KnnModel:
         )
 
 
-def _measured(settings: UserKnn, ratings: Ratings) -> tuple[Floats, Measure]:
+def _measured(settings: Neighbourly, ratings: Ratings) -> tuple[Floats, Measure]:
     deviations = ratings.values - np.repeat(ratings.user_means, ratings.user_counts)
-    return deviations, Measure.of(ratings, deviations, settings.similarity, settings.threshold or 0.0)
+    return deviations, settings.measure(ratings, deviations)
 
 
 def _index_from(first_user: int, ratings: Ratings, measure: Measure) -> Sparse:
