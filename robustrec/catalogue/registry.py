@@ -43,4 +43,6 @@ DETECTOR_ENGINES = {
     "campaign": "robustrec.detectors.engines:Campaigns",
     "cnn-lstm": "robustrec.detectors.engines:CnnLstm",
     "ensemble": "robustrec.detectors.engines:Ensemble",
+    "features": "robustrec.detectors.baselines:Features",
+    "pca": "robustrec.detectors.baselines:Pca",
 }

@@ -47,6 +47,11 @@ class Detector(Settings):
 
     false_alarms: Annotated[float, BeforeValidator(_parse_share)] = 0.002
 
+    @property
+    def limit(self) -> float | None:
+        """`false_alarms` if it was given. Labels show how common fakes are, so with them it has no default."""
+        return self.false_alarms if "false_alarms" in self.model_fields_set else None
+
     @abstractmethod
     def scan(
         self, ratings: Ratings, rng: Generator, labels: Indices | None = None, threads: int = 1

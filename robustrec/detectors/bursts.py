@@ -26,16 +26,18 @@ class Bursts:
         entries = entries[active[ratings.users[entries]]]
         starts, levels = starts_of(np.bincount(ratings.items[entries])), self.survey.levels[entries]
         usual = (np.bincount(levels, minlength=LEVELS) + 1) / (len(levels) + LEVELS)
-        found = Evidence(np.zeros(ratings.n_items), np.zeros(ratings.n_items, int), np.zeros(ratings.n_items))
+        found = Evidence.empty(ratings.n_items)
         _strongest(starts, self.times[entries], levels, self._traffic[entries], usual, *found)
         return found
 
-    def suspects(self, evidence: Evidence, item: int) -> Suspects:
-        ratings, mark = self.survey.ratings, item * LEVELS + int(evidence.levels[item])
-        during = (self.times >= evidence.cuts[item]) & (self.times <= evidence.cuts[item] + WINDOW)
+    def suspects(self, evidence: Evidence, items: Indices) -> Suspects:
+        ratings, marks = self.survey.ratings, evidence.marks(items)
+        opened = evidence.cuts[items[0]]  # one crew works at one time
+        during = (self.times >= opened) & (self.times <= opened + WINDOW)
         accounts, present = np.zeros((2, ratings.n_users), bool)
-        accounts[ratings.users[during & (self.survey.marks == mark)]] = present[ratings.users[during]] = True
-        return Suspects(accounts, mark, present)
+        accounts[ratings.users[during][np.isin(self.survey.marks[during], marks)]] = True
+        present[ratings.users[during]] = True
+        return Suspects(accounts, marks, present)
 
     @cached_property
     def _by_time(self) -> Indices:

@@ -4,9 +4,10 @@ People pick related items, so some others share much of their profile. A program
 one has no such company, however well it imitates popularity; a crew that works from one list has too much.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit
 
 from robustrec.data.arrays import Flags, Floats, Sparse, starts_of
 from robustrec.detectors.survey import BINS, Survey
@@ -30,7 +31,7 @@ def company(survey: Survey, entries: Flags, threads: int) -> Company:
     users, items = ratings.users[entries], ratings.items[entries]
     work = np.square(np.bincount(items), dtype=np.float64).sum()
     # Accounts come in random order, so the first of them are a fair sample.
-    size = max(int(ratings.n_users * _STEPS_A_RATING * len(ratings) / max(work, 1)), _SMALLEST_PANEL)
+    size = max(int(ratings.n_users * _STEPS_A_RATING * len(items) / max(work, 1)), _SMALLEST_PANEL)
     in_panel = entries & (ratings.users < size)
     panel = ratings.keeping(in_panel).columns(survey.opinions[in_panel])
     lengths = np.bincount(users, minlength=ratings.n_users)
@@ -75,17 +76,24 @@ def _compare(
                 continue
             pairs += 1
             taste += agreement * agreement / (energy + 1e-9) - 1
-            expected, squares = np.float32(0), np.float32(0)
-            for fame in range(BINS):
-                part = counts[account, fame] * shares[other, fame]
-                expected += part
-                squares += part * shares[other, fame]
-            excess = max(shared - expected, 0.0) / np.sqrt(expected - squares + 0.5)
+            expected, variance = _by_chance(counts, account, shares, other)
+            excess = max(shared - expected, 0.0) / np.sqrt(variance + 0.5)
             cubes += excess**3
             _keep_if_high(nearest, excess)
         found[account, 0] = nearest.sum() / NEAREST
         found[account, 1] = np.log1p(cubes)
         found[account, 2] = taste / np.sqrt(pairs + 1)
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})  # so that the sums run as vectors
+def _by_chance(counts: Floats, account: int, shares: Floats, other: int) -> tuple[Any, Any]:
+    """The mean and variance of the overlap, were the account's items drawn blindly from each bin."""
+    expected, squares = np.float32(0), np.float32(0)
+    for fame in range(BINS):
+        part = counts[account, fame] * shares[other, fame]
+        expected += part
+        squares += part * shares[other, fame]
+    return expected, expected - squares
 
 
 @kernel

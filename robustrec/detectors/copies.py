@@ -23,7 +23,7 @@ class Copies(NamedTuple):
 
 def copies(survey: Survey, threads: int) -> Copies:
     ratings = survey.ratings
-    marks, sizes = survey.marks, survey.mark_counts(None).ravel()
+    marks, sizes = survey.marks, survey.mark_counts().ravel()
     holders = survey.holders
     # Two people agree by chance where the item draws that rating, or where one gives it to everything.
     by_item = sizes.astype(np.float32)[marks] / (ratings.item_counts + 2).astype(np.float32)[ratings.items]

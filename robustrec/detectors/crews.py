@@ -17,6 +17,7 @@ from robustrec.detectors.survey import LEVELS, MIDDLE, Survey
 _ROUNDS = 20
 _MARK_NATS = 12.0
 _LACKING = 8.0
+_EVEN = 0.7
 _UNANIMOUS = 0.85
 _TAILS = 8.0  # degrees of freedom: traits have heavy tails
 _BORROWED = 10.0  # the crew's covariance starts from this many accounts' worth of everyone's
@@ -34,13 +35,15 @@ class Crew:
 
     def purity(self, active: Flags) -> float:
         """The crew's share of the accounts that look like it. Real fans have lookalikes who are no fans."""
-        lookalikes = active & ~self.members & (self.likeness > np.quantile(self.likeness[self.members], 0.25))
+        lookalikes = (
+            active & ~self.members & (self.likeness >= np.quantile(self.likeness[self.members], 0.25))
+        )
         return float(self.members.sum() / (self.members.sum() + lookalikes.sum()))
 
 
 class Suspects(NamedTuple):
     accounts: Flags
-    mark: int | None = None  # with one, only accounts that bear a mark can join
+    marks: Indices | None = None  # with these, only accounts that bear a mark can join
     present: Flags | None = None  # for a burst: who rated anything during it
 
 
@@ -53,27 +56,34 @@ def gather(survey: Survey, traits: Floats, suspects: Suspects, active: Flags) ->
             return None
         if crew and np.array_equal(members, fitted):
             break
-        fitted, outside, marks = members, active & ~members, _marks(survey, members, active)
+        fitted, outside, marks = members, active & ~members, _marks(survey, members, active, suspects.marks)
         # Programs like to give every account the same number of ratings.
         likeness = _telling(lengths == np.bincount(lengths[members]).argmax(), members, outside)
         likeness += _resemblance(traits, members, outside)
         if suspects.present is not None:
             likeness += _telling(suspects.present, members, outside)
         odds = likeness + np.log(members.sum() / outside.sum())
-        if suspects.mark is not None:
-            marks = np.union1d(marks, [suspects.mark])
+        if suspects.marks is not None:
+            marks = np.union1d(marks, suspects.marks)
             odds += _bearing(survey, marks, members, outside)
         crew = Crew(np.where(active, odds, -np.inf), likeness, marks)
         members = crew.members
     return crew if members.sum() >= FEWEST else None
 
 
-def _marks(survey: Survey, members: Flags, active: Flags) -> Indices:
+def common_marks(survey: Survey, accounts: Flags) -> Indices:
+    """The ratings that these accounts agree on, and give far more than others do."""
+    return _marks(survey, accounts, np.ones(len(accounts), bool), None)
+
+
+def _marks(survey: Survey, members: Flags, active: Flags, first: Indices | None) -> Indices:
     size, others = members.sum(), active.sum() - members.sum()
     own = survey.mark_counts(members)
-    items, levels = np.nonzero((own >= FEWEST) & (own >= _UNANIMOUS * own.sum(axis=1, keepdims=True)))
+    # A crew spends its accounts evenly on its targets; what a community agrees on trails off.
+    least = FEWEST if first is None else max(FEWEST, _EVEN * own.ravel()[first].min())
+    items, levels = np.nonzero((own >= least) & (own >= _UNANIMOUS * own.sum(axis=1, keepdims=True)))
     given = own[items, levels]
-    rest = (survey.mark_counts(None) - survey.mark_counts(~active))[items, levels] - given
+    rest = (survey.mark_counts() - survey.mark_counts(~active))[items, levels] - given
     # A crew that rates more than others, or rates everything low, shares some ratings by chance.
     bins, widths = survey.bins[items], np.bincount(survey.bins)
     habit = np.array([np.bincount(survey.bins, level) for level in own.T])[levels, bins] - given
@@ -92,10 +102,9 @@ def _bearing(survey: Survey, marks: Indices, members: Flags, outside: Flags) -> 
     exposure = np.minimum(rate[mark] * activity[users, levels[mark]], 30)
     borne = np.log(crew / (1 - crew))[mark] - np.log(np.expm1(exposure))
     lacking = np.log1p(-crew).sum() + activity @ np.bincount(levels, rate, LEVELS)
-    marked = np.bincount(users, minlength=len(members)) > 0
     # Many targets are dealt round, so an account may lack most marks and still belong.
     ratio = np.maximum(lacking + np.bincount(users, borne, len(members)), -_LACKING)
-    return np.where(marked, ratio, -np.inf)
+    return np.where(survey.bearing(marks), ratio, -np.inf)
 
 
 def _resemblance(traits: Floats, members: Flags, outside: Flags) -> Floats:

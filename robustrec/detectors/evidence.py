@@ -27,24 +27,33 @@ class Evidence(NamedTuple):
     levels: Indices  # the rating that was agreed on
     cuts: Floats  # where the suspects begin: the lowest score in a ranking, or the start of a burst
 
+    def marks(self, items: Indices) -> Indices:
+        return items * LEVELS + self.levels[items]
+
+    @classmethod
+    def empty(cls, items: int) -> "Evidence":
+        return cls(np.zeros(items), np.zeros(items, np.int64), np.zeros(items))
+
 
 def weigh(survey: Survey, scores: Floats, active: Flags) -> Evidence:
     """Tries every item, level and depth of the ranking, among the `active` accounts."""
     ratings, ranked = survey.ratings, np.sort(scores[active])[::-1]
     depths = np.geomspace(FEWEST + 1, max(len(ranked) / 3, FEWEST + 1), _TIERS).astype(int)
-    cuts = np.append(ranked[np.minimum(depths, len(ranked)) - 1], -np.inf)
-    tiers = np.where(active, np.searchsorted(-cuts, -scores), -1)
-    tested = ratings.item_counts >= FEWEST
-    # Items too rare to test share a last row, as they still show what is usual.
-    rows = np.where(tested, np.cumsum(tested) - 1, tested.sum())
-    table = np.zeros((tested.sum() + 1, _TIERS + 1, LEVELS), np.int32)
-    usual = np.zeros((BINS, _TIERS + 1, LEVELS))
-    _tally(ratings.users, ratings.items, survey.levels, tiers, rows, survey.bins, table, usual)
-    nats, levels, best = np.zeros(ratings.n_items), *np.zeros((2, ratings.n_items), int)
-    _strongest(
-        table, np.flatnonzero(tested), survey.bins, *_chances(usual.cumsum(axis=1)), nats, levels, best
+    cuts = ranked[np.minimum(depths, len(ranked)) - 1]
+    tiers = np.where(active, np.searchsorted(-cuts, -scores), _TIERS)
+    tested = np.flatnonzero(ratings.item_counts >= FEWEST)
+    # Items too rare to test share a row for each bin, as they still show what is usual.
+    rows, row_bins = len(tested) + survey.bins, np.append(survey.bins[tested], np.arange(BINS))
+    rows[tested] = np.arange(len(tested))
+    table, usual = (
+        np.zeros((len(row_bins), _TIERS + 1, LEVELS), np.int32),
+        np.zeros((BINS, _TIERS + 1, LEVELS)),
     )
-    return Evidence(nats, levels, cuts[best])
+    _tally(ratings.by_user.starts, ratings.items, survey.levels, tiers, rows, table)
+    _accumulate(survey.mark_counts() - survey.mark_counts(~active), rows, row_bins, table, usual)
+    found = Evidence.empty(ratings.n_items)
+    _strongest(table, tested, row_bins, *_chances(usual), cuts, *found)
+    return found
 
 
 def _chances(given: Floats) -> tuple[Floats, Floats, Floats]:
@@ -64,20 +73,25 @@ def _chances(given: Floats) -> tuple[Floats, Floats, Floats]:
 
 @kernel
 def _tally(
-    users: Indices,
-    items: Indices,
-    levels: Indices,
-    tiers: Indices,
-    rows: Indices,
-    bins: Indices,
-    table: Indices,
-    usual: Floats,
+    starts: Indices, items: Indices, levels: Indices, tiers: Indices, rows: Indices, table: Indices
 ) -> None:
-    for at in range(len(users)):
-        tier, item = tiers[users[at]], items[at]
-        if tier >= 0:
-            usual[bins[item], tier, levels[at]] += 1
-            table[rows[item], tier, levels[at]] += 1
+    for account, tier in enumerate(tiers):
+        for at in range(starts[account], starts[account + 1] if tier < _TIERS else 0):
+            table[rows[items[at]], tier, levels[at]] += 1
+
+
+@kernel
+def _accumulate(totals: Indices, rows: Indices, bins: Indices, table: Indices, usual: Floats) -> None:
+    """Make each depth hold the shallower ones and the last hold everyone, and sum the rows by bin."""
+    for item, row in enumerate(rows):
+        for level in range(LEVELS):
+            table[row, _TIERS, level] += totals[item, level]
+    for row, fame in enumerate(bins):
+        for tier in range(_TIERS + 1):
+            for level in range(LEVELS):
+                if 0 < tier < _TIERS:
+                    table[row, tier, level] += table[row, tier - 1, level]
+                usual[fame, tier, level] += table[row, tier, level]
 
 
 @kernel
@@ -88,28 +102,25 @@ def _strongest(
     audience: Floats,
     verdict: Floats,
     leaning: Floats,
+    cuts: Floats,
     nats: Floats,
     levels: Indices,
-    tiers: Indices,
+    cut_at: Floats,
 ) -> None:
-    rated = np.zeros(_TIERS + 1)
-    for row in range(len(tested)):
-        item, given = tested[row], table[row]
-        for tier in range(_TIERS + 1):
-            rated[tier] = 0
+    for row, item in enumerate(tested):
+        raters = 0.0
+        for tier in range(_TIERS, -1, -1):
+            came = 0.0
             for level in range(LEVELS):
-                given[tier, level] += given[tier - 1, level] if tier else 0
-                rated[tier] += given[tier, level]
-        for tier in range(_TIERS):
-            came, share = rated[tier], audience[bins[item], tier]
-            for level in range(LEVELS):
-                agreed, all_agreed = float(given[tier, level]), float(given[-1, level])
-                if level == MIDDLE or agreed < FEWEST or 3 * agreed < came:
-                    continue
-                usual = verdict[bins[item], tier, level]
-                total = case(agreed, came, all_agreed, rated[-1], share, usual, leaning[tier, level])
-                if total > nats[item]:
-                    nats[item], levels[item], tiers[item] = total, level, tier
+                came += table[row, tier, level]
+            raters = max(raters, came)
+            for level in range(LEVELS if tier < _TIERS else 0):
+                agreed, all_agreed = float(table[row, tier, level]), float(table[row, _TIERS, level])
+                if level != MIDDLE and agreed >= max(FEWEST, came / 3):
+                    share, usual = audience[bins[row], tier], verdict[bins[row], tier, level]
+                    total = case(agreed, came, all_agreed, raters, share, usual, leaning[tier, level])
+                    if total > nats[item]:
+                        nats[item], levels[item], cut_at[item] = total, level, cuts[tier]
 
 
 @kernel

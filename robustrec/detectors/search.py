@@ -6,21 +6,26 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from robustrec.data.arrays import Flags, Floats
+from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.detectors.crews import Crew, Suspects, gather
 from robustrec.detectors.evidence import Evidence, surprise, weigh
-from robustrec.detectors.survey import LEVELS, Survey
+from robustrec.detectors.survey import Survey
 
 _LEADS = 8  # that come to nothing in a row, before the search ends
 _WORTH_FOLLOWING = 10.0  # nats
+_WORTH_POOLING = 15.0
+_ISLAND_MARGIN = 12.0  # nats, for having drawn the island round the accounts that it is tested on
+_LEAST_COST = (
+    0.006  # even a small false campaign counts as this share of accounts, so honest files stay quiet
+)
 _TAIL = 30  # the items with the most evidence, which show what the file produces by itself
-_LIGHTEST_TAIL = 1.5  # nats; a perfectly modelled file would have 1
+_LIGHTEST_TAIL = 2.0  # nats; a perfectly modelled file would have 1
 
 
 class Source(Protocol):
     def weigh(self, active: Flags) -> Evidence: ...
 
-    def suspects(self, evidence: Evidence, item: int) -> Suspects: ...
+    def suspects(self, evidence: Evidence, items: Indices) -> Suspects: ...
 
 
 class Ranking(NamedTuple):
@@ -32,10 +37,11 @@ class Ranking(NamedTuple):
     def weigh(self, active: Flags) -> Evidence:
         return weigh(self.survey, self.scores, active)
 
-    def suspects(self, evidence: Evidence, item: int) -> Suspects:
-        mark, bears = item * LEVELS + int(evidence.levels[item]), np.zeros(len(self.scores), bool)
-        bears[self.survey.bearers(np.array([mark]))[0]] = True
-        return Suspects(bears & (self.scores >= evidence.cuts[item]), mark)
+    def suspects(self, evidence: Evidence, items: Indices) -> Suspects:
+        marks, accounts = evidence.marks(items), np.zeros(len(self.scores), bool)
+        bearers, borne = self.survey.bearers(marks)
+        accounts[bearers[self.scores[bearers] >= evidence.cuts[items[borne]]]] = True
+        return Suspects(accounts, marks)
 
 
 @dataclass(frozen=True)
@@ -43,26 +49,34 @@ class Search:
     survey: Survey
     traits: Floats
     sources: Sequence[Source]
-    allowance: float  # how many genuine accounts may be flagged
+    false_alarms: float
     tried: set[int] = field(default_factory=set)
 
-    def crews(self, active: Flags) -> Iterator[Crew]:
+    def crews(self, forged: Floats | None) -> Iterator[Crew]:
         """Each crew is set aside before the next is sought, or its decoy items would drag in their fans."""
+        active = np.ones(len(self.traits), bool)
         while crew := next(filter(None, self._outcomes(active)), None):
             yield crew
             active = active & ~crew.members
+        if forged is not None and (crew := self._island(forged, active)):
+            yield crew
 
-    def island(self, sure: Flags, active: Flags) -> Crew | None:
+    def _island(self, forged: Floats, active: Flags) -> Crew | None:
         """A crew without common targets: accounts that look forged, with few between them and the rest."""
-        crew = gather(self.survey, self.traits, Suspects(sure), active)
+        sure = active & (forged > 0)
+        if not sure.any():
+            return None
+        crew = gather(self.survey, self.traits, Suspects(forged >= np.median(forged[sure])), active)
         if crew is None or sure[crew.members].mean() < 0.75:
             return None
-        low, high = np.quantile(crew.likeness[crew.members], [0.1, 0.9])
-        likeness = crew.likeness[active]
-        on, below = np.sum(likeness >= low), np.sum((likeness < low) & (likeness >= 2 * low - high))
-        # In the tail of one population, the stretch below any stretch holds at least as many accounts.
-        nats = surprise(float(on), float(on + below), 0.5, 1e-3)
-        return crew if on * np.exp(-nats / (2 * _LIGHTEST_TAIL)) < self.allowance / 10 else None
+        low, *highs = np.quantile(crew.likeness[crew.members], [0.15, 0.5, 0.7, 0.9])
+        heights, nats = crew.likeness[active] - low, 0.0
+        for high in highs:
+            # In the tail of one population, the stretch below any stretch holds at least as many accounts.
+            near = heights[np.abs(heights) <= high - low]
+            nats = max(nats, surprise(float(np.sum(near >= 0)), float(len(near)), 0.5, 1e-3))
+        nats += self._equal_lengths(crew, sure, active)
+        return crew if self._affords(crew, np.exp(_ISLAND_MARGIN - nats)) else None
 
     def _outcomes(self, active: Flags) -> Iterator[Crew | None]:
         leads = [(source, source.weigh(active)) for source in self.sources]
@@ -72,7 +86,13 @@ class Search:
             source, item = map(int, np.unravel_index(nats.argmax(), nats.shape))
             if nats[source, item] < _WORTH_FOLLOWING:
                 return
-            crew = self._follow(*leads[source], item, active)
+            # With many targets, each would make the others look normal, so they are first taken together.
+            ranked = np.argsort(-nats[source], kind="stable")
+            peers = ranked[
+                leads[source][1].nats[ranked] >= max(leads[source][1].nats[item] / 2, _WORTH_POOLING)
+            ]
+            crew = self._follow(*leads[source], peers, active) if len(peers) > 2 else None
+            crew = crew or self._follow(*leads[source], ranked[:1], active)
             if crew is None:
                 self.tried.add(item)
             yield crew
@@ -80,15 +100,35 @@ class Search:
             nats[source] *= 0.8
             nats[:, item] = 0
 
-    def _follow(self, source: Source, evidence: Evidence, item: int, active: Flags) -> Crew | None:
-        crew = gather(self.survey, self.traits, source.suspects(evidence, item), active)
+    def _follow(self, source: Source, evidence: Evidence, items: Indices, active: Flags) -> Crew | None:
+        suspects = source.suspects(evidence, items)
+        crew = gather(self.survey, self.traits, suspects, active)
         if crew is None:
             return None
         # The case must hold a second time, with accounts ranked by how much they resemble the crew.
-        again = weigh(self.survey, crew.likeness, active).nats[item]
-        strength = np.sqrt(evidence.nats[item] * again) * (0.6 + 0.7 * crew.purity(active))
+        first, again = (
+            np.median(each.nats[items]) for each in (evidence, weigh(self.survey, crew.likeness, active))
+        )
+        if suspects.present is not None:
+            again = min(again, first)  # resemblance includes the burst itself
+        bearers = self.survey.bearing(evidence.marks(items))
+        # A lead that swells into a crowd was the edge of a community.
+        foreseen = np.sum(crew.members & suspects.accounts) / max(np.sum(crew.members & bearers), 1)
+        strength = np.sqrt(first * again) * (0.3 + crew.purity(active)) * min(foreseen / 0.6, 1)
+        strength += self._equal_lengths(crew, self.survey.bearing(evidence.marks(items[:1])), active)
         by_chance = len(self.sources) * as_strong(source.weigh(active & ~crew.members).nats, strength)
-        return crew if by_chance * crew.members.sum() < self.allowance else None
+        return crew if self._affords(crew, by_chance) else None
+
+    def _affords(self, crew: Crew, by_chance: float) -> bool:
+        """Whether crews like this one, arising `by_chance` times in an honest file, fit the allowance."""
+        return bool(by_chance * max(crew.members.mean(), _LEAST_COST) < self.false_alarms / 3)
+
+    def _equal_lengths(self, crew: Crew, group: Flags, active: Flags) -> float:
+        """The surprise that so many of a group have just as many ratings as most of the crew."""
+        lengths, group = self.survey.ratings.user_counts, group & active
+        same = lengths == np.bincount(lengths[crew.members]).argmax()
+        common = (same[active & ~crew.members].sum() + 1) / (active.sum() + 2)
+        return surprise(same[group].sum() - 1.0, group.sum() - 1.0, common, 1.0)
 
 
 def as_strong(nats: Floats, strength: float) -> float:

@@ -74,6 +74,10 @@ class Survey:
             np.arange(len(marks)), sizes
         )
 
+    def bearing(self, marks: Indices) -> Flags:
+        """The accounts that gave any of these marks."""
+        return np.bincount(self.bearers(marks)[0], minlength=self.ratings.n_users) > 0
+
     @cached_property
     def holders(self) -> Sparse:
         """A row of accounts for each mark."""
@@ -81,7 +85,7 @@ class Survey:
         flipped = sparse.csr_array((self.levels, self.marks, self.ratings.by_user.starts), shape).tocsc()
         return Sparse(flipped.indptr.astype(np.int64), flipped.indices.astype(np.int32), np.zeros(0))
 
-    def mark_counts(self, accounts: Flags | None) -> Indices:
+    def mark_counts(self, accounts: Flags | None = None) -> Indices:
         """Items x levels: the ratings from these accounts, or from all."""
         if accounts is None:
             return self._all_marks
@@ -120,7 +124,7 @@ class Survey:
         sums = np.bincount(self._cells, values, self.ratings.n_users * BINS)
         return sums.astype(np.float32).reshape(-1, BINS)
 
-    def means(self, values: Floats) -> Floats:
+    def means(self, values: Floats | Flags) -> Floats:
         """Each account's mean, from one value a rating."""
         starts = self.ratings.by_user.starts[:-1]
         return np.add.reduceat(values, starts, dtype=np.float64) / self.ratings.user_counts

@@ -9,20 +9,19 @@ from robustrec.data.arrays import Flags, Floats, Indices, ratio
 from robustrec.detectors.base import Findings, SuspectedItem
 from robustrec.detectors.bursts import WINDOW
 from robustrec.detectors.crews import Crew
+from robustrec.detectors.standards import places
 from robustrec.detectors.survey import LEVELS, MIDDLE, Survey, entries_of
-from robustrec.detectors.traits import View
+from robustrec.detectors.traits import Traits, View
 
 _NOTABLE = 0.9  # a trait is a reason where the account has more of it than this share of the others
 
 
-def verdicts(
-    survey: Survey, crews: Sequence[Crew], views: Sequence[View], unease: Floats, allowance: float
-) -> Findings:
+def verdicts(survey: Survey, crews: Sequence[Crew], traits: Traits, allowance: float) -> Findings:
     """Members of crews score above a half, by their odds; all others below, by `unease`."""
-    odds = np.max([np.zeros(len(unease)), *(crew.odds for crew in crews)], axis=0)
-    scores = np.where(odds > 0, 0.5 + odds / (2 * odds + 40), places(unease, unease) / 2)
+    odds = np.max([np.zeros(survey.ratings.n_users), *(crew.odds for crew in crews)], axis=0)
+    scores = np.where(odds > 0, 0.5 + odds / (2 * odds + 40), places(traits.unease, traits.unease) / 2)
     flagged = affordable(odds, allowance)
-    reasons = trait_reasons(survey, views, flagged)
+    reasons = trait_reasons(survey, traits.views, flagged)
     for crew in crews:
         for account, reason in _crew_reasons(survey, crew.marks, crew.members & flagged, flagged):
             reasons[account] = f"{reason}; {reasons[account]}"
@@ -36,11 +35,6 @@ def affordable(odds: Floats, allowance: float) -> Flags:
     return odds >= ranked[np.cumsum(expit(-ranked)) <= allowance].min(initial=np.inf)
 
 
-def places(scores: Floats, among: Floats) -> Floats:
-    """The share of `among` that lies below each score."""
-    return np.searchsorted(np.sort(among), scores) / max(len(among), 1)
-
-
 def trait_reasons(survey: Survey, views: Sequence[View], flagged: Flags) -> dict[int, str]:
     """For each flagged account, its size and the two ways in which it differs most from the rest."""
     accounts, ratings = np.flatnonzero(flagged), survey.ratings
@@ -49,12 +43,16 @@ def trait_reasons(survey: Survey, views: Sequence[View], flagged: Flags) -> dict
     for account, own in zip(accounts.tolist(), standing.T, strict=True):
         notable = {views[k].claim: k for k in np.argsort(own, kind="stable") if own[k] >= _NOTABLE}
         parts = [
-            f"{views[k].claim} ({views[k].detail(account) or f'more so than {int(own[k] * 100)}% of others'})"
-            for k in list(notable.values())[:-3:-1]
+            _told(views[k], account, own[k]) for k in sorted(notable.values(), key=lambda k: -own[k])[:2]
         ]
-        size = f"{ratings.user_counts[account]} ratings, mean {ratings.user_means[account]:.1f}"
+        size = f"ratings given: {ratings.user_counts[account]}, mean {ratings.user_means[account]:.1f}"
         reasons[account] = "; ".join([*parts, size])
     return reasons
+
+
+def _told(view: View, account: int, place: float) -> str:
+    detail = f", as {view.detail(account)}" if view.detail else ""
+    return f"{view.claim} (more so than {int(place * 100)}% of the rest{detail})"
 
 
 def suspected_items(survey: Survey, marks: Indices, flagged: Flags) -> tuple[SuspectedItem, ...]:
@@ -67,7 +65,11 @@ def suspected_items(survey: Survey, marks: Indices, flagged: Flags) -> tuple[Sus
     )
     pushes = marks % LEVELS > MIDDLE
     gaps = (pulled - _honest_means(survey, flagged)[marks // LEVELS]) * np.where(pushes, 1, -1)
-    scores = given * gaps.clip(0) / (ratings.scale.span or 1) / np.sqrt(ratings.item_counts[marks // LEVELS])
+    scores = (
+        given
+        * (gaps.clip(0) / (ratings.scale.span or 1)) ** 2
+        / np.sqrt(ratings.item_counts[marks // LEVELS])
+    )
     found: dict[int, SuspectedItem] = {}
     for k in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]:
         item = int(marks[k] // LEVELS)

@@ -1,0 +1,131 @@
+"""Two published detectors to compare against. Both judge accounts one by one."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+from scipy import sparse
+from scipy.special import ndtri
+from sklearn.decomposition import PCA
+
+from robustrec.attacks.attack import load_attack
+from robustrec.attacks.base import Campaign, Goal
+from robustrec.catalogue.errors import InputError
+from robustrec.data.arrays import Floats, Indices, ratio
+from robustrec.data.ratings import Ratings
+from robustrec.detectors import learning
+from robustrec.detectors.base import FAKE, GENUINE, UNKNOWN, Detector, Findings
+from robustrec.detectors.company import NEAREST
+from robustrec.detectors.crews import common_marks
+from robustrec.detectors.standards import standardised
+from robustrec.detectors.survey import Survey
+from robustrec.detectors.traits import View
+from robustrec.detectors.verdicts import affordable, suspected_items, trait_reasons
+
+_PANEL = 1_000  # accounts that DegSim looks for neighbours among
+_DOUBTFUL = -2.0  # log-odds
+_GOALS: tuple[Goal, ...] = ("push", "nuke")
+
+
+class Pca(Detector):
+    """Mehta and Nejdl 2009: accounts that load least on the leading components of the z-scored matrix."""
+
+    components: int = Field(default=3, ge=1)
+
+    def scan(
+        self, ratings: Ratings, rng: Generator, labels: Indices | None = None, threads: int = 1
+    ) -> Findings:
+        if labels is not None:
+            raise InputError(
+                "The detector 'pca' cannot learn from labels. Leave them out, or use `ensemble`."
+            )
+        survey = Survey(ratings)
+        # Unrated items count as zero, one step below the scale.
+        values = (ratings.values - ratings.scale.low) / (ratings.scale.span or 1) + 0.25
+        share = ratings.user_counts / ratings.n_items
+        spreads = np.sqrt(
+            np.maximum(survey.means(values**2) * share - (survey.means(values) * share) ** 2, 0)
+        )
+        scores = np.zeros(ratings.n_users)
+        if min(ratings.n_users, ratings.n_items) > self.components and spreads.max() > 1e-3:
+            matrix = ratings.matrix(ratio(values, spreads[ratings.users], 0)).T
+            fit = PCA(self.components, svd_solver="arpack", random_state=int(rng.integers(2**31))).fit(matrix)
+            scores = standardised(-np.log(np.square(fit.components_).sum(axis=0) + 1e-12))
+        flagged = scores > -ndtri(self.false_alarms)
+        reasons = trait_reasons(survey, [View(scores, "follows none of the main patterns of taste")], flagged)
+        return Findings(
+            scores, flagged, reasons, suspected_items(survey, common_marks(survey, flagged), flagged)
+        )
+
+
+class Features(Detector):
+    """Burke et al. 2006: profile attributes into a classifier. Without labels it forges its own examples."""
+
+    teachers: tuple[str, ...] = Field(default=("random", "average", "bandwagon"), min_length=1)
+
+    def scan(
+        self, ratings: Ratings, rng: Generator, labels: Indices | None = None, threads: int = 1
+    ) -> Findings:
+        survey, attributes = Survey(ratings), _attributes(ratings, ratings)
+        views = [View(values, claim) for claim, values in attributes.items()]
+        if labels is None:
+            odds = self._against_forgeries(ratings, list(attributes.values()), rng)
+            flagged = affordable(odds, self.false_alarms * ratings.n_users)
+            found = Findings(odds, flagged, trait_reasons(survey, views, flagged))
+        else:
+            taught = learning.with_presumed(labels, labels == FAKE, rng)
+            odds = learning.learnt_odds(list(attributes.values()), taught, rng)
+            flagged = (labels == FAKE) | (labels == UNKNOWN) & learning.likely(odds, labels, self.limit)
+            found = learning.labelled_findings(
+                survey, odds, flagged, labels, trait_reasons(survey, views, flagged)
+            )
+        return replace(found, items=suspected_items(survey, common_marks(survey, flagged), flagged))
+
+    def _against_forgeries(self, ratings: Ratings, columns: list[Floats], rng: Generator) -> Floats:
+        accounts = min(ratings.n_users // 20 + 1, 500)
+        for teacher in self.teachers:
+            attack = load_attack(teacher)
+            for goal in (goal for goal in _GOALS if goal in attack.conduct.goals):
+                campaign = Campaign(
+                    targets=rng.integers(ratings.n_items, size=1), goal=goal, accounts=accounts
+                )
+                forged = _attributes(attack.forge(ratings, campaign, rng).ratings, ratings).values()
+                columns = [np.concatenate(pair) for pair in zip(columns, forged, strict=True)]
+        labels = np.where(np.arange(len(columns[0])) < ratings.n_users, GENUINE, FAKE)
+        # The file's own fakes are among the genuine examples, so the doubtful ones sit out a second fit.
+        doubtful = learning.learnt_odds(columns, labels, rng) > _DOUBTFUL
+        labels[doubtful & (labels == GENUINE)] = UNKNOWN
+        return learning.learnt_odds(columns, labels, rng)[: ratings.n_users]
+
+
+def _attributes(profiles: Ratings, file: Ratings) -> dict[str, Floats]:
+    """Each named for what a high value means, and measured against the statistics of `file`."""
+    survey, raters = Survey(profiles), file.item_counts[profiles.items]
+    deviations = np.abs(profiles.values - file.item_means[profiles.items])
+    rdma, fame = survey.means(deviations / raters), survey.means(np.log(raters))
+    return {
+        "has a high RDMA": rdma,
+        "has a high WDMA": survey.means(deviations / raters.astype(float) ** 2),
+        "has a high WDA": rdma * profiles.user_counts,
+        "has a length far from the mean": np.abs(profiles.user_counts - file.user_counts.mean()),
+        "has a low DegSim": -_degree_of_similarity(profiles, file),
+        "rates obscure items": -fame,
+        "mixes obscure and famous items": survey.means(np.log(raters) ** 2) - fame**2,
+    }
+
+
+def _degree_of_similarity(profiles: Ratings, file: Ratings) -> Floats:
+    """The mean correlation with the nearest accounts of a panel."""
+    rows, panel, means = _unit_rows(profiles), _unit_rows(file)[:_PANEL].T.tocsr(), []
+    for start in range(0, profiles.n_users, _PANEL):
+        similar = (rows[start : start + _PANEL] @ panel).toarray()
+        if profiles is file and not start:
+            np.fill_diagonal(similar, 0)
+        means.append(np.sort(similar, axis=1)[:, -NEAREST:].mean(axis=1))
+    return np.concatenate(means)
+
+
+def _unit_rows(ratings: Ratings) -> sparse.csr_array:
+    centred = ratings.values - ratings.user_means[ratings.users]
+    return ratings.matrix(ratio(centred, np.sqrt(np.bincount(ratings.users, centred**2))[ratings.users], 0))
