@@ -51,4 +51,4 @@ def rows(folder, seed):
 
 if __name__ == "__main__":
     header = ["Data", "Green exports", "Lets a tenth go", "Lets half go"]
-    print_table(header, rows(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 11))
+    print_table(header, rows(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 12))

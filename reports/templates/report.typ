@@ -104,7 +104,7 @@
   set text(0.9em)
   grid(columns: (13em, 1fr), gutter: 0.8em, ..it.terms.map(((term, meaning)) => (strong(term), prose(meaning, longest: 70))).flatten())
 } else if it.kind == "table" {
-  block(breakable: it.rows.len() > 12, above: 1.3em, {
+  block(breakable: it.rows.len() > 16 or it.rows.flatten().any(each => each.text.len() > 80), above: 1.3em, {
     subheading(it.title)
     tabulate(it)
     if it.note != "" { block(small(it.note)) }

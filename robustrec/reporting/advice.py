@@ -20,7 +20,7 @@ def actions(view: Assessment) -> list[str]:
     worst = view.worst(None)
     if worst and worst.sign.harm:
         return [*found, "Run robustrec budget to find how few accounts do it; make that many hard to open."]
-    return [*found, "Try larger attacks: success comes suddenly, and robustrec budget searches for the size."]
+    return [*found, "Try other sizes: success comes suddenly, and robustrec budget searches for where."]
 
 
 def _on_the_detector(view: Assessment) -> Iterator[str]:
@@ -90,7 +90,10 @@ def untested(view: Figures) -> Iterator[str]:
 def _small_numbers(view: Assessment) -> Iterator[str]:
     sizes = {each.accounts or 0 for each in view.assaults}
     if len(sizes) == 1:
-        yield f"Only one size was tried, {counted(max(sizes), 'account')}; a larger attack can do far more."
+        yield (
+            f"Only one size was tried, {counted(max(sizes), 'account')}. A larger attack can do far more, "
+            "and a smaller one can slip past a detector."
+        )
     fewest = min(map(view.targets_behind, view.outcomes), default=ENOUGH_TARGETS)
     if fewest < ENOUGH_TARGETS:
         yield f"An attack met only {counted(fewest, 'target')}. Success is all or nothing: others may fall."

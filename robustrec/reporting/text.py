@@ -26,7 +26,7 @@ def percent(share: float | None) -> str:
         return UNDEFINED
     size = abs(share)
     if 0 < size < 0.00005:
-        return "<0.01%" if share > 0 else "-0%"
+        return "<0.01%" if share > 0 else "~0%"
     if 0.99995 <= size < 1:
         return ">99.99%" if share > 0 else "<-99.99%"
     digits = 2 if size < 0.01 or 0.999 < size < 1 else 1 if size < 0.1 or 0.99 < size < 1 else 0

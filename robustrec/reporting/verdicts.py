@@ -28,7 +28,8 @@ RULES = (
     f"At risk: {percent(USERS_MOVED[0])} of users, an eighth of the scale, or {percent(EXPOSURE_LOST[0])} "
     f"of its places. Held: less, over at least {ENOUGH_TARGETS} targets, with lists for "
     f"{percent(ENOUGH_SERVED)} of users and at most {percent(MOST_FALSE_ALARMS)} of genuine accounts "
-    "removed; otherwise Inconclusive. Incomplete: a trial failed. Held says nothing of larger attacks."
+    "removed; otherwise Inconclusive. Incomplete: a trial failed. "
+    "Held says nothing of other attacks or sizes."
 )
 
 
@@ -94,8 +95,9 @@ class Assessment(Figures):
             return Verdict("Inconclusive", "an attack's success could not be measured", worst)
         if doubt := self._doubt(who, detector):
             return Verdict("Inconclusive", doubt, worst)
-        largest = counted(max(each.assault.accounts or 0 for each in faced), "account")
-        return Verdict("Held", f"at worst {worst.sign.figure} {worst.sign.meaning}, up to {largest}", worst)
+        *smaller, largest = sorted({each.assault.accounts or 0 for each in faced})
+        sizes = (f"{smaller[0]:,} to " if smaller else "") + counted(largest, "account")
+        return Verdict("Held", f"at worst {worst.sign.figure} {worst.sign.meaning} ({sizes})", worst)
 
     def targets_behind(self, outcome: Outcome) -> int:
         """Counting a target once for each trial in which it was drawn, and a named one once."""
