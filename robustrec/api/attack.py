@@ -31,11 +31,12 @@ def attack(
     kind: str,
     *,
     goal: str = "push",
-    size: int | str = "5%",
+    size: int | str | None = None,
     target: str | int | Sequence[str | int] | None = None,
     targets: int | str = 1,
     fillers: int | str | None = None,
     timing: str | None = None,
+    profiles: str | Path | None = None,
     options: dict[str, Any] | None = None,
     seed: int = 0,
     out: str | Path | None = None,
@@ -45,8 +46,11 @@ def attack(
 
     `target` names the items to go for; without it, `targets` of them are chosen. `timing` ("spread" or
     "burst") keeps the data's timestamps and dates the fakes. `options` override keys of the attack's file.
+    `size` is 5% by default; for `replay` it is every account in the file `profiles`.
     """
-    keys = given(kind=kind, goal=goal, size=size, fillers=fillers, timing=timing)
+    keys = given(
+        kind=kind, goal=goal, size=size, fillers=fillers, timing=timing, profiles=profiles and str(profiles)
+    )
     keys["targets"] = targets if target is None else several(target)
     entry = validate(AttackEntry, keys | (options or {}), "attack")
     dataset = read_data(data, reading)

@@ -1,7 +1,7 @@
 """An attack as its file declares it, and the rules that every attack is held to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,13 @@ from pydantic import Field
 
 from robustrec.attacks.base import Campaign, Engine, Goal, Profiles
 from robustrec.attacks.disguise import Timing, new_ids, new_times
+from robustrec.attacks.own import forge_guarded
+from robustrec.attacks.replay import ReplayEngine
+from robustrec.catalogue.declarations import is_file
 from robustrec.catalogue.errors import InputError, PluginError
 from robustrec.catalogue.loading import Declared, load_declared
 from robustrec.catalogue.registry import ATTACK_ENGINES
+from robustrec.catalogue.settings import Settings, validate
 from robustrec.data.arrays import Indices
 from robustrec.data.ratings import Ratings
 
@@ -29,6 +33,10 @@ class Conduct(Declared):
     timing: Timing = "spread"
 
 
+class Patience(Settings):
+    timeout: float = Field(default=600.0, gt=0, le=1e6)  # seconds, for a user's own engine
+
+
 @dataclass(frozen=True)
 class Fakes:
     ratings: Ratings
@@ -39,18 +47,37 @@ class Fakes:
 class Attack:
     conduct: Conduct
     engine: Engine
+    base: Path = Path()  # where the files that it names are
+    timeout: float = Patience.model_fields["timeout"].default
+
+    @property
+    def detector(self) -> str | None:
+        """The one that the engine wants a copy of."""
+        name = getattr(self.engine, "detector", None)
+        return name if isinstance(name, str) else None
 
     def check_goal(self, goal: Goal, name: str) -> None:
         if goal not in self.conduct.goals:
             raise InputError(f"The attack {name!r} cannot {goal}. Set its goal to {self.conduct.goals[0]}.")
 
-    def accounts(self, asked: int) -> int:
+    def check_data(self, genuine: Ratings, named_targets: Indices | None) -> None:
+        if isinstance(self.engine, ReplayEngine):
+            self.engine.check(genuine, named_targets)
+
+    def accounts(self, asked: int, *, stated: bool = True) -> int:
+        """How many it will forge. A file of profiles gives all of its own, unless fewer were asked for."""
+        if isinstance(self.engine, ReplayEngine):
+            return min(asked, self.engine.accounts) if stated else self.engine.accounts
         return asked
 
     def forge(self, genuine: Ratings, campaign: Campaign, rng: Generator) -> Fakes:
         """Legal, named and dated fake accounts, to be `joined` to the genuine ones."""
         conduct, scale = self.conduct, genuine.scale
-        profiles = self.engine.forge(self._known(genuine, rng), campaign, rng)
+        known = self._known(genuine, rng)
+        if type(self.engine).__module__.startswith("robustrec."):
+            profiles = self.engine.forge(known, campaign, rng)
+        else:
+            profiles = forge_guarded(self.engine, known, campaign, rng, self.timeout)
         _check(profiles, campaign, genuine.n_items)
         aimed = np.isin(profiles.items, campaign.targets)
         values = profiles.values + ~aimed * rng.normal(0, conduct.noise * scale.span / 4, len(aimed))
@@ -60,10 +87,7 @@ class Attack:
             values -= aimed * (step if campaign.goal == "push" else -step)
         ids = new_ids(genuine.user_ids, campaign.accounts, rng)
         times = new_times(genuine, profiles.accounts, conduct.timing, rng)
-        fakes = Ratings.of(
-            ids, genuine.item_ids, profiles.accounts, profiles.items, scale.snap(values), scale, times
-        )
-        return Fakes(fakes, profiles.segment)
+        return Fakes(replace(profiles, values=values).as_ratings(genuine, ids, times), profiles.segment)
 
     def _known(self, genuine: Ratings, rng: Generator) -> Ratings:
         if self.conduct.knowledge == 1:
@@ -71,16 +95,26 @@ class Attack:
         return genuine.keeping(rng.permutation(len(genuine)) < np.ceil(self.conduct.knowledge * len(genuine)))
 
 
-def load_attack(kind: str, options: Mapping[str, Any] | None = None, base: Path = Path()) -> Attack:
-    """A built-in name, a TOML file or "package.module:Class", with `options` laid over its keys."""
-    return Attack(*load_declared("attacks", kind, options or {}, base, Conduct, ATTACK_ENGINES))
+def load_attack(kind: str | object, options: Mapping[str, Any] | None = None, base: Path = Path()) -> Attack:
+    """A built-in name, a TOML file, "module:Class" or an engine, with `options` laid over its keys."""
+    keys, where = dict(options or {}), f"attack {kind!r}"
+    patience = validate(Patience, {"timeout": keys.pop("timeout")} if "timeout" in keys else {}, where)
+    conduct, engine = load_declared("attacks", kind, keys, base, Conduct, ATTACK_ENGINES)
+    if isinstance(engine, type) or not callable(getattr(engine, "forge", None)):
+        raise InputError(f"The {where} must give an object with the method `forge(known, campaign, rng)`.")
+    # A path is relative to the file that states it.
+    if isinstance(kind, str) and is_file(kind) and not keys.keys() & {"profiles", "detector"}:
+        base = (base / kind).parent
+    if isinstance(engine, ReplayEngine):
+        engine = engine.located(base)
+    return Attack(conduct, engine, base.absolute(), patience.timeout)
 
 
 def _check(profiles: Profiles, campaign: Campaign, n_items: int) -> None:
     accounts, items = profiles.accounts, profiles.items
     if not np.array_equal(np.unique(accounts), np.arange(campaign.accounts)):
         raise PluginError(f"The attack must give ratings for exactly {campaign.accounts} accounts.")
-    if items.min() < 0 or items.max() >= n_items:
+    if not all(((each >= 0) & (each < n_items)).all() for each in (items, profiles.segment)):
         raise PluginError("The attack rated an item that is not in the catalogue.")
     if len(np.unique(accounts.astype(np.int64) * n_items + items)) < len(items):
         raise PluginError("The attack rated an item twice from one account.")

@@ -1,6 +1,7 @@
 """What an attack engine is given and what it proposes."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -8,11 +9,13 @@ import numpy as np
 from numpy.random import Generator
 
 from robustrec.catalogue.settings import Settings
-from robustrec.data.arrays import Floats, Indices
+from robustrec.data.arrays import Flags, Floats, Indices
+from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
 
 Goal = Literal["push", "nuke"]
+Profile = tuple[Indices, Floats]  # items, and their ratings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +40,23 @@ class Profiles:
             values=np.concatenate([self.values, values]),
         )
 
+    def keeping(self, entries: Flags) -> Self:
+        return replace(
+            self, accounts=self.accounts[entries], items=self.items[entries], values=self.values[entries]
+        )
+
+    def with_fillers(self, crews: Sequence[Profile]) -> Self:
+        """The accounts take turns at these profiles."""
+        items, values = zip(*(crews[account % len(crews)] for account in range(self.count)), strict=True)
+        accounts = np.repeat(np.arange(self.count), [len(each) for each in items])
+        return self.extended(accounts, np.concatenate(items), np.concatenate(values))
+
+    def as_ratings(self, like: Ratings, ids: Ids | None = None, times: Floats | None = None) -> Ratings:
+        """On the catalogue and scale of `like`. Without `ids`, for an attacker's own trials."""
+        ids = ids or Ids.of(f"fake {account}" for account in range(self.count))
+        values = like.scale.snap(self.values)
+        return Ratings.of(ids, like.item_ids, self.accounts, self.items, values, like.scale, times)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Campaign:
@@ -44,9 +64,14 @@ class Campaign:
     goal: Goal
     accounts: int
     fillers: int | None = None  # None leaves the length to the attack
+    # The attacker's own copy of the detector that the attack names: it marks whom it would remove.
+    detector: Callable[[Ratings], Flags] | None = None
 
     def extreme(self, scale: Scale) -> float:
         return scale.high if self.goal == "push" else scale.low
+
+    def opposite(self, scale: Scale) -> float:
+        return scale.low if self.goal == "push" else scale.high
 
     def deal_targets(self, known: Ratings) -> Profiles:
         """Profiles of targets alone. Many are dealt round, so that they fill at most a quarter of one."""

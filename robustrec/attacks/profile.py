@@ -83,7 +83,7 @@ def rate(rule: Rate, known: Ratings, campaign: Campaign, items: Indices, rng: Ge
         return rng.normal(known.mean, known.values.std(dtype=np.float64), len(items))
     if rule == "item-normal":
         return rng.normal(known.item_means[items], _item_spreads(known)[items])
-    opposite = scale.low + scale.high - campaign.extreme(scale)
+    opposite = campaign.opposite(scale)
     return np.full(len(items), {"top": scale.high, "bottom": scale.low, "opposite": opposite}[rule], float)
 
 

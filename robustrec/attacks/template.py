@@ -10,16 +10,20 @@ from robustrec.attacks.base import Campaign, Engine, Profiles
 from robustrec.data.arrays import Indices
 from robustrec.data.ratings import Ratings
 
+_ASKED = 1_000
+
 
 class TemplateEngine(Engine):
     """Each fake copies part of one genuine profile, and moves a few of its ratings by a star."""
 
-    templates: Literal["random"] = "random"
+    templates: Literal["random", "power-users"] = "random"
     keep: float = Field(default=0.8, gt=0, le=1)
     alter: float = Field(default=0.2, ge=0, le=1)
 
     def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
         usable = known.keeping(~np.isin(known.items, campaign.targets))
+        if not len(usable):
+            return campaign.deal_targets(known)
         copied = []
         for template in np.resize(self._templates(usable, rng), campaign.accounts):
             length = usable.user_counts[template]
@@ -34,4 +38,22 @@ class TemplateEngine(Engine):
         )
 
     def _templates(self, known: Ratings, rng: Generator) -> Indices:
-        return rng.permutation(np.flatnonzero(known.user_counts))
+        users = rng.permutation(np.flatnonzero(known.user_counts))
+        if self.templates == "random":
+            return users
+        return users[np.argsort(-times_a_neighbour(known, users[:_ASKED])[users], kind="stable")]
+
+
+def times_a_neighbour(known: Ratings, asked: Indices) -> Indices:
+    """For each user, how many of those `asked` have them among their neighbours, by the default kNN."""
+    # Numba is slow to import, and the other classic attacks do without it.
+    from robustrec.recommenders.base import Context
+    from robustrec.recommenders.knn.neighbours import find_neighbours
+    from robustrec.recommenders.knn.rankers import Plain
+    from robustrec.recommenders.knn.similarity import Candidates
+
+    search, room = Plain().fit(known, Context()).search, Candidates.room_for(known.n_users)
+    counts = np.zeros(known.n_users, np.int64)
+    for user in asked:
+        counts[room.users[: find_neighbours(int(user), search, room)]] += 1
+    return counts

@@ -20,13 +20,17 @@ def attack(
     out: o.Out,
     goal: o.Goal = "push",
     size: Annotated[
-        str, Option(metavar="N|N%", help="Fake accounts: a count, or a share of the users.")
-    ] = "5%",
+        str | None,
+        Option(metavar="N|N%", help="Fake accounts: a count, or a share of the users. Default: 5%."),
+    ] = None,
     target: o.Target = None,
     targets: Annotated[str, Option(metavar="N|N%", help="Without --target, how many to choose.")] = "1",
     fillers: Annotated[str | None, Option(metavar="N|N%", help="Default: up to the median length.")] = None,
     timing: Annotated[
         str | None, Option(metavar="spread|burst", help="Keep timestamps, and date the fakes so.")
+    ] = None,
+    profiles: Annotated[
+        Path | None, Option(metavar="FILE", help="For --kind replay: the fakes, as user,item,rating.")
     ] = None,
     columns: o.Columns = None,
     scale: o.Scale = None,
@@ -44,6 +48,7 @@ def attack(
         targets=targets,
         fillers=fillers,
         timing=timing,
+        profiles=profiles,
         seed=seed,
         out=out,
         **o.reading(columns, scale, missing, items),

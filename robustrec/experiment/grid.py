@@ -42,6 +42,7 @@ class Cell:
     aim: Aim
     accounts: int
     fillers: int | None
+    evaded: Screen | None = None  # the detector that the attacker has a copy of
 
     @property
     def identity(self) -> int:
@@ -70,9 +71,11 @@ def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path)
         attack = _load(load_attack, entry, kind, entry.options, base)
         part = describe("attack", entry.name, kind, attack.conduct, attack.engine)
         attack.check_goal(goal, part.name)
-        if isinstance(entry.targets, tuple):
-            named_targets(ratings, entry.targets)
-        accounts = attack.accounts(count_of(size, ratings.n_users))
+        named = named_targets(ratings, entry.targets) if isinstance(entry.targets, tuple) else None
+        attack.check_data(ratings, named)
+        asked = count_of(size, ratings.n_users)
+        accounts = attack.accounts(asked, stated="size" in entry.model_fields_set)
+        size = size if accounts == asked else accounts
         if entry.max_size and accounts > count_of(entry.max_size, ratings.n_users):
             continue
         count = None if fillers is None else min(count_of(fillers, ratings.n_items), ratings.n_items)
@@ -82,7 +85,8 @@ def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path)
             )
         columns = {"attack": part.name, "goal": goal, "size": str(size), "accounts": accounts}
         columns["fillers"] = None if fillers is None else str(fillers)
-        cells.append(Cell(columns, part, attack, (goal, entry.targets), accounts, count))
+        evaded = load_detector(attack.detector, {}, attack.base) if attack.detector else None
+        cells.append(Cell(columns, part, attack, (goal, entry.targets), accounts, count, evaded))
     if entries and not cells:
         raise InputError(
             f"Every size is above max_size for these {ratings.n_users} users. Add a smaller one."

@@ -37,7 +37,7 @@ def raise_bars(
     candidates: Candidates,
     ballot: Ballot,
 ) -> None:
-    """Keep each item's highest affinities, descending, in its run of `highest`; its bar is the last of them."""
+    """Keep each item's highest affinities, descending, in its run of `highest`; the last is its bar."""
     for user in panel:
         neighbours = _poll(user, search, opinions, candidates, ballot.sums)
         for at in range(_collect_offers(user, candidates.users[:neighbours], opinions, bars, ballot)):
@@ -64,7 +64,7 @@ def offer_users(
     ballot: Ballot,
     answer: Answer,
 ) -> None:
-    """Answer `query.users[start:stop]`: of the items whose bar a user clears, the best predicted come first."""
+    """Answer `query.users[start:stop]`: what clears its bar is ranked by predicted rating."""
     sums, places = ballot.sums, np.empty(query.top, np.int32)
     for row in range(start, stop):
         user = signed(query.users[row])

@@ -1,0 +1,98 @@
+"""The promises that every attack keeps, as a check that anyone can run on their own."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robustrec.attacks.attack import Attack, load_attack
+from robustrec.attacks.base import Campaign, Goal, median_length
+from robustrec.attacks.targets import default_targets
+from robustrec.catalogue.errors import PluginError
+from robustrec.data.demo import synthesise
+from robustrec.data.ids import Ids
+from robustrec.data.ratings import Ratings
+from robustrec.data.scale import Scale
+
+
+def check_attack(kind: str | object, options: Mapping[str, Any] | None = None, base: Path = Path()) -> None:
+    """Raise PluginError at the first promise broken, on small datasets of several scales and shapes.
+
+    The arguments are those of `load_attack`.
+    """
+    attack = load_attack(kind, options, base)
+    for name, genuine, campaign in cases(attack.conduct.goals):
+        try:
+            check_campaign(attack, genuine, campaign)
+        except PluginError as error:
+            raise PluginError(f"{error} (On {name}, with the goal {campaign.goal}.)") from error
+
+
+def cases(goals: tuple[Goal, ...]) -> Iterator[tuple[str, Ratings, Campaign]]:
+    stars = synthesise(users=60, items=70, median_length=16, seed=1)
+    blurred = (stars.values + np.random.default_rng(0).uniform(-0.5, 0.5, len(stars)) - 0.5) / 5
+
+    def on(scale: Scale) -> Ratings:
+        return replace(stars, values=scale.snap(scale.low + blurred * scale.span), scale=scale)
+
+    coded = Ids.of(f"A{number * 7919:06d}-x" for number in range(stars.n_users))
+    tiny = Ratings.of(
+        Ids.of("abc"), Ids.of("xyz"), [0, 0, 1, 1, 2], [0, 1, 1, 2, 0], [5, 3, 4, 1, 2], stars.scale
+    )
+    worlds = {
+        "whole stars": (stars, 1, 5),
+        "half stars and coded ids": (replace(on(Scale(0.5, 5, 0.5)), user_ids=coded), 2, 7),
+        "a scale of 1 to 10, with one account": (on(Scale(1, 10)), 1, 1),
+        "a continuous scale of -10 to 10": (on(Scale(-10, 10, 0)), 2, 6),
+        "30 targets": (stars, 30, 12),
+        "very sparse data": (synthesise(users=150, items=3000, median_length=3, seed=2, tail=0.3), 1, 9),
+        "three users": (tiny, 1, 4),
+    }
+    for turn, (name, (genuine, targets, accounts)) in enumerate(worlds.items()):
+        goal = goals[turn % len(goals)]
+        campaign = Campaign(
+            targets=default_targets(genuine, goal, targets, seed=0),
+            goal=goal,
+            accounts=accounts,
+            detector=lambda ratings: np.zeros(ratings.n_users, bool),
+        )
+        yield name, genuine, campaign
+
+
+def check_campaign(attack: Attack, genuine: Ratings, campaign: Campaign) -> None:
+    before, scale = replace(genuine).digest, genuine.scale
+    fakes, again = (attack.forge(genuine, campaign, np.random.default_rng(0)).ratings for _ in range(2))
+    _demand(replace(genuine).digest == before, "leave the genuine ratings as they are")
+    _demand(fakes.digest == again.digest, "give the same fakes from the same seed. Draw only from `rng`")
+    _demand(
+        np.count_nonzero(fakes.user_counts) == campaign.accounts, "make as many accounts as were asked for"
+    )
+    _demand(np.diff(fakes.users.astype(np.int64) * fakes.n_items + fakes.items).all(), "rate no item twice")
+    steps = (fakes.values - scale.low) / scale.step if scale.step else np.zeros(0)
+    in_range = scale.low <= fakes.values.min() and fakes.values.max() <= scale.high
+    _demand(in_range and np.allclose(steps, np.round(steps), atol=1e-4), "give only ratings of the scale")
+
+    names, known = set(fakes.user_ids.names), set(genuine.user_ids.names)
+    _demand(len(names - known) == campaign.accounts, "give each account an id of its own")
+    if len(known) > 10:
+        _demand(set(map(_shape, names)) <= set(map(_shape, known)), "use ids that look like the genuine ones")
+
+    aimed = np.isin(fakes.items, campaign.targets)
+    # One that evades a detector may find it safest to leave some alone.
+    least = 1 if attack.detector else len(campaign.targets)
+    _demand(
+        len(np.unique(fakes.items[aimed])) >= least, "rate every target. Start from `campaign.deal_targets`"
+    )
+    most = max(1, median_length(genuine) // 4)
+    _demand(np.bincount(fakes.users[aimed]).max() <= most, "deal many targets round, as `deal_targets` does")
+
+
+def _shape(name: str) -> str:
+    return "".join(character for character in name if not character.isdigit())
+
+
+def _demand(kept: object, promise: str) -> None:
+    if not kept:
+        raise PluginError(f"An attack must {promise}.")

@@ -1,0 +1,1 @@
+"""Attacks that try campaigns out on a surrogate of the recommender, and launch the best."""
