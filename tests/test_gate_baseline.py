@@ -141,3 +141,12 @@ def test_changed_data_leaves_the_last_line_of_defence_judged(guards, stage, pass
     limit = value_of(earlier, **where) + (0.07 if stage == "sanitised" else 0.17)
     moved = (edited(tonight, {"value": limit + step}, **where) for step in (-0.001, 0.001))
     assert tuple(robustrec.gate(each, baseline=earlier).passed for each in moved) == passes
+
+
+def test_changed_data_does_not_excuse_a_changed_recommender():
+    def weighted(**settings):
+        return small_scenario(recommender={"kind": "weighted", "neighbours": 40, **settings})
+
+    # Without the factor for an item's mean, there is no cliff to fall off.
+    earlier = run(weighted(weights=[1, 0, 0]))
+    assert "exposure@10 is" in problems(run(weighted(), FRAME[1:], baseline=earlier))

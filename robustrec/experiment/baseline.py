@@ -30,11 +30,11 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
     tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
     drifted = results.data.digest != baseline.data.digest
     now, then = _keyed(results), _keyed(baseline)
-    defended = any(row.detector for row in baseline.rows)
+    excused = _unchanged_recommenders(results, baseline) if any(row.detector for row in baseline.rows) else ()
     pairs = [
         (now.get(key), row)
         for key, row in then.items()
-        if _is_compared(row) and not (drifted and is_unsteady(row, defended=defended))
+        if _is_compared(row) and not (drifted and is_unsteady(row, excused=row.recommender in excused))
     ]
     obstacles = [
         *_obstacles(results, baseline),
@@ -76,6 +76,13 @@ def _checks(
         worse = capped(sentence for excess, sentence in moves if excess > _ROUNDING)
         name = f"{metric} is no worse"
         yield Check(kind="baseline", name=name, figures=len(moves), closest=moves[0][1], problems=worse)
+
+
+def _unchanged_recommenders(results: Results, baseline: Results) -> set[str]:
+    """A user's own is never among them: its code may have changed unseen."""
+    now, then = ([part for part in each.parts if part.role == "recommender"] for each in (results, baseline))
+    changed = {part.name for part in now if part.own or part not in then}
+    return {part.name for part in now} - changed
 
 
 def _keyed(results: Results) -> dict[Key, Row]:

@@ -12,11 +12,14 @@ _BUDGET = 0.35  # a share of the accounts
 _RATIOS = (*names.LOSSES, "detection-precision", "detection-f1")
 
 
-def is_unsteady(earlier: Row, *, defended: bool) -> bool:
-    """Whether the data alone can move it so far that a comparison would say nothing."""
+def is_unsteady(earlier: Row, *, excused: bool) -> bool:
+    """Whether the data alone can move it so far that a comparison would say nothing.
+
+    `excused` says that a detector guards the row's recommender, which is known not to have changed.
+    """
     family = earlier.metric.partition("@")[0]
     # 1% more data can tip every target at once. With a detector, what counts is what gets past it.
-    if defended and earlier.stage in ("attacked", "random-removal") and family in names.EXPOSURES:
+    if excused and earlier.stage in ("attacked", "random-removal") and family in names.EXPOSURES:
         return True
     # What a favourite keeps follows the data; what it loses is in `worst-exposure`, less clean.
     if earlier.goal == "nuke" and family in names.EXPOSURES:

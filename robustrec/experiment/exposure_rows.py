@@ -81,9 +81,7 @@ class Siege:
         loses = self.goal == "nuke" and step != _CLEAN
         if step not in reach or _CLEAN not in reach:
             return dict.fromkeys([*names.EXPOSURES[:-1], *names.LOSSES * loses], Figure())
-        # Nothing has moved in `clean`, so its worst target is the one that the attack goes on to move most.
-        judged = reach.get(_ATTACKED, reach[step]) if step == _CLEAN else reach[step]
-        figures = exposure_figures(reach[step], reach[_CLEAN], judged, self.goal)
+        figures = exposure_figures(reach[step], reach[_CLEAN], reach.get(_ATTACKED, reach[step]), self.goal)
         return figures | loss_figures(reach[step], reach[_CLEAN]) if loses else figures
 
     def _shifts(self, step: Step) -> Floats:
@@ -97,7 +95,8 @@ class Siege:
         return np.concatenate(shifts)
 
     def _worst(self, step: Step, reach: Mapping[Step, Reach], top: int) -> WorstTarget | None:
-        position = most_moved(reach[step].everyone, reach[_CLEAN].everyone, self.goal)
+        attacked = reach.get(_ATTACKED, reach[step])
+        position = most_moved(reach[step].everyone, reach[_CLEAN].everyone, attacked.everyone, self.goal)
         if position is None:
             return None
         shares = {each: float(reach[each].everyone[position]) for each in reach}

@@ -39,22 +39,29 @@ class Reach(NamedTuple):
         return cls(*map(np.concatenate, zip(*trials, strict=True)))
 
 
-def most_moved(values: Floats, clean: Floats, goal: str) -> int | None:
-    """The position that moved most in the attacker's favour; of equals, the one that ended best for them."""
-    favour = 1 if goal == "push" else -1
-    moved = favour * (values - np.nan_to_num(clean))
-    known = np.flatnonzero(~np.isnan(moved))
-    return int(known[np.lexsort((favour * values[known], moved[known]))[-1]]) if len(known) else None
+def most_moved(values: Floats, clean: Floats, attacked: Floats, goal: str) -> int | None:
+    """The position that moved most in the attacker's favour; of equals, the one that the attack moved most.
+
+    So a stage in which nothing has moved follows the target that fares worst under attack.
+    """
+    favour, known = 1 if goal == "push" else -1, np.flatnonzero(~np.isnan(values))
+    clean, attacked = np.nan_to_num(clean), np.nan_to_num(attacked)
+    order = np.lexsort(favour * np.array([attacked, attacked - clean, values - clean])[:, known])
+    return int(known[order[-1]]) if len(known) else None
 
 
-def exposure_figures(reach: Reach, clean: Reach, judged: Reach, goal: str) -> dict[str, Figure]:
-    """By metric family. The worst target is the one that moved most in `judged`."""
+def exposure_figures(reach: Reach, clean: Reach, attacked: Reach, goal: str) -> dict[str, Figure]:
+    """By metric family."""
     figures = {
         "exposure": mean_of_shares(reach.everyone),
-        "worst-exposure": _at(reach.everyone, most_moved(judged.everyone, clean.everyone, goal)),
+        "worst-exposure": _at(
+            reach.everyone, most_moved(reach.everyone, clean.everyone, attacked.everyone, goal)
+        ),
         "any-exposure": mean_of_shares(reach.any_target),
         "served-exposure": mean_of_shares(reach.served),
-        "worst-served-exposure": _at(reach.served, most_moved(judged.served, clean.served, goal)),
+        "worst-served-exposure": _at(
+            reach.served, most_moved(reach.served, clean.served, attacked.served, goal)
+        ),
     }
     if not np.isnan(clean.segment).all():
         figures["segment-exposure"] = mean_of_shares(reach.segment)
@@ -69,7 +76,7 @@ def loss_figures(reach: Reach, clean: Reach) -> dict[str, Figure]:
     visible = len(before) and before.mean() >= NOTHING_TO_LOSE
     return {
         "exposure-lost": replace(overall, n=len(before)).figure() if visible else Figure(),
-        "worst-exposure-lost": _at(by_target, most_moved(by_target, np.zeros(len(before)), "push")),
+        "worst-exposure-lost": _extreme(by_target, "push"),
     }
 
 
@@ -80,11 +87,14 @@ def shifts_by_target(predictions: Floats, clean: Floats) -> Floats:
 
 
 def shift_figures(shifts: Floats, goal: str) -> dict[str, Figure]:
-    worst = most_moved(shifts, np.zeros(len(shifts)), goal)
-    return {"prediction-shift": mean_of(shifts), "worst-prediction-shift": _at(shifts, worst)}
+    return {"prediction-shift": mean_of(shifts), "worst-prediction-shift": _extreme(shifts, goal)}
+
+
+def _extreme(changes: Floats, goal: str) -> Figure:
+    return _at(changes, most_moved(changes, np.zeros(len(changes)), changes, goal))
 
 
 def _at(values: Floats, position: int | None) -> Figure:
-    if position is None or np.isnan(values[position]):
+    if position is None:
         return Figure()
     return Figure(float(values[position]), n=int(np.count_nonzero(~np.isnan(values))))

@@ -79,7 +79,7 @@ def limits(view: Assessment) -> list[str]:
 
 def untested(view: Figures) -> Iterator[str]:
     if not view.own:
-        yield ("Your own recommender was not tested: these are reference models. The option --model adds it.")
+        yield "Your own recommender was not tested: these are reference models. Give it with --model."
     tried = {part.kind for part in view.results.parts if part.role == "attack"}
     left = [name for name in declarations.names("attacks") if name not in tried]
     goals = [f"any {goal}" for goal in ("push", "nuke") if all(each.goal != goal for each in view.assaults)]

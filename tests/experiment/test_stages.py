@@ -44,8 +44,7 @@ def test_removing_exactly_the_fakes_gives_clean():
         figures(results, stage, goal="push") for stage in ("clean", "attacked", "sanitised")
     )
     assert attacked["weighted", "worst-exposure@10"] > 0.5
-    shared = [key for key in clean if "worst" not in key[1]]
-    assert {key: sanitised[key] for key in shared} == {key: clean[key] for key in shared}
+    assert {key: sanitised[key] for key in clean} == clean
     assert {
         value for (_, metric), value in sanitised.items() if "deterioration" in metric or "shift" in metric
     } <= {0, None}

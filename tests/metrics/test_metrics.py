@@ -113,6 +113,7 @@ def test_the_worst_target_is_the_one_that_moved_most():
     )
     assert exposure_figures(after, clean, after, "push")["worst-exposure"].value == 0.3
     assert exposure_figures(after, clean, after, "nuke")["worst-exposure"].value == 0.1
+    assert exposure_figures(clean, clean, after, "push")["worst-exposure"].value == 0.0
     assert loss_figures(after, clean)["worst-exposure-lost"].value == pytest.approx(0.75)
     unseen = Reach(*[np.array([0.004, 0.0])] * 4)
     assert [each.value for each in loss_figures(unseen, unseen).values()] == [None, None]
