@@ -1,0 +1,1 @@
+"""Reruns both papers, judges their claims and writes docs/reproduction.md."""
