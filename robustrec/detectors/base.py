@@ -49,7 +49,7 @@ class Detector(Settings):
 
     @property
     def limit(self) -> float | None:
-        """`false_alarms` if it was given. Labels show how common fakes are, so with them it has no default."""
+        """`false_alarms` if it was given. Labels show how common fakes are, so they need no default."""
         return self.false_alarms if "false_alarms" in self.model_fields_set else None
 
     @abstractmethod

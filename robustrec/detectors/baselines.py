@@ -47,7 +47,7 @@ class Pca(Detector):
         spreads = np.sqrt(
             np.maximum(survey.means(values**2) * share - (survey.means(values) * share) ** 2, 0)
         )
-        scores = np.zeros(ratings.n_users)
+        scores: Floats = np.zeros(ratings.n_users)
         if min(ratings.n_users, ratings.n_items) > self.components and spreads.max() > 1e-3:
             matrix = ratings.matrix(ratio(values, spreads[ratings.users], 0)).T
             fit = PCA(self.components, svd_solver="arpack", random_state=int(rng.integers(2**31))).fit(matrix)

@@ -22,12 +22,14 @@ class Bursts:
     times: Floats
 
     def weigh(self, active: Flags) -> Evidence:
-        ratings, entries = self.survey.ratings, self._by_item_and_time
-        entries = entries[active[ratings.users[entries]]]
-        starts, levels = starts_of(np.bincount(ratings.items[entries])), self.survey.levels[entries]
-        usual = (np.bincount(levels, minlength=LEVELS) + 1) / (len(levels) + LEVELS)
-        found = Evidence.empty(ratings.n_items)
-        _strongest(starts, self.times[entries], levels, self._traffic[entries], usual, *found)
+        ratings, (entries, traffic) = self.survey.ratings, self._timeline
+        kept = active[ratings.users][entries]
+        entries, found = entries[kept], Evidence.empty(ratings.n_items)
+        counts = np.bincount(ratings.items[active[ratings.users] & np.isfinite(self.times)])
+        usual = (self.survey.level_counts[active].sum(axis=0) + 1) / (len(ratings) + LEVELS)
+        _strongest(
+            starts_of(counts), self.times[entries], self.survey.levels[entries], traffic[kept], usual, *found
+        )
         return found
 
     def suspects(self, evidence: Evidence, items: Indices) -> Suspects:
@@ -40,20 +42,15 @@ class Bursts:
         return Suspects(accounts, marks, present)
 
     @cached_property
-    def _by_time(self) -> Indices:
-        return np.argsort(self.times)[: np.isfinite(self.times).sum()]
-
-    @cached_property
-    def _by_item_and_time(self) -> Indices:
-        return self._by_time[np.argsort(self.survey.ratings.items[self._by_time], kind="stable")]
-
-    @cached_property
-    def _traffic(self) -> Floats:
-        """For each rating, the share of the file that falls in the window which it opens."""
-        times, traffic = self.times[self._by_time], np.zeros(len(self.times), np.float32)
-        within = np.searchsorted(times, times + WINDOW, "right") - np.searchsorted(times, times)
-        traffic[self._by_time] = within / (len(times) + 1)
-        return traffic
+    def _timeline(self) -> tuple[Indices, Floats]:
+        """The dated entries by item and time, and the share of the file in the window that each opens."""
+        entries = np.argsort(self.times)[: np.isfinite(self.times).sum()].astype(np.int32)
+        times = self.times[entries]
+        traffic = np.searchsorted(times, times + WINDOW, "right").astype(np.float32)
+        traffic -= np.searchsorted(times, times)
+        del times
+        by_item = np.argsort(self.survey.ratings.items[entries], kind="stable")
+        return entries[by_item], traffic[by_item].clip(1) / np.float32(1.001 * len(entries) + 1)
 
 
 @kernel

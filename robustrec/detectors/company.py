@@ -28,16 +28,15 @@ class Company(NamedTuple):
 def company(survey: Survey, entries: Flags, threads: int) -> Company:
     """Compares the marked ratings of every account with those of a panel of accounts."""
     ratings = survey.ratings
-    users, items = ratings.users[entries], ratings.items[entries]
+    items, counts = ratings.items[entries], survey.bin_sums(entries)
     work = np.square(np.bincount(items), dtype=np.float64).sum()
     # Accounts come in random order, so the first of them are a fair sample.
     size = max(int(ratings.n_users * _STEPS_A_RATING * len(items) / max(work, 1)), _SMALLEST_PANEL)
     in_panel = entries & (ratings.users < size)
     panel = ratings.keeping(in_panel).columns(survey.opinions[in_panel])
-    lengths = np.bincount(users, minlength=ratings.n_users)
+    lengths = counts.sum(axis=1).astype(np.int64)
     profiles = Sparse(starts_of(lengths), items, survey.opinions[entries])
-    counts = survey.bin_sums(entries)
-    shares = counts[:size] / np.maximum(np.bincount(survey.bins, minlength=BINS), 1).astype(np.float32)
+    shares = (counts[:size] / np.bincount(survey.bins, minlength=BINS).clip(1)).astype(np.float32)
     found = np.zeros((ratings.n_users, 3))
 
     def compare(start: int, stop: int) -> None:

@@ -48,13 +48,13 @@ class Suspects(NamedTuple):
 
 
 def gather(survey: Survey, traits: Floats, suspects: Suspects, active: Flags) -> Crew | None:
-    """None where the suspects fall apart, or swell into half of the file."""
+    """None where the suspects fall apart, or swell into a third of the file."""
     members = fitted = suspects.accounts & active
     lengths, crew = survey.ratings.user_counts, None
     for _ in range(_ROUNDS):
-        if not FEWEST <= members.sum() <= active.sum() / 2:
+        if not FEWEST <= members.sum() <= active.sum() / 3:
             return None
-        if crew and np.array_equal(members, fitted):
+        if crew and np.sum(members != fitted) <= members.sum() // 200:
             break
         fitted, outside, marks = members, active & ~members, _marks(survey, members, active, suspects.marks)
         # Programs like to give every account the same number of ratings.

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler
 
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.detectors.base import FAKE, GENUINE, UNKNOWN, Findings
@@ -64,7 +64,7 @@ def learnt_odds(columns: Sequence[Floats], labels: Indices, rng: Generator) -> F
     known, odds = np.flatnonzero(labels != UNKNOWN), np.zeros(len(labels))
     if np.bincount(labels[known], minlength=2).min() < FOLDS:
         return odds - 1
-    table, seed = scale(np.stack(columns, axis=1)), int(rng.integers(2**31))
+    table, seed = StandardScaler().fit_transform(np.stack(columns, axis=1)), int(rng.integers(2**31))
     unknown = np.flatnonzero(labels == UNKNOWN)
     for taught, spared in StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(known, labels[known]):
         # Trees find the interactions; the linear model carries the load where labels are few.

@@ -121,14 +121,11 @@ class Survey:
 
     def bin_sums(self, values: Floats | Flags | None) -> Floats:
         """Accounts x bins, from one value a rating."""
-        sums = np.bincount(self._cells, values, self.ratings.n_users * BINS)
+        cells = self.ratings.users * np.int32(BINS) + self.bins[self.ratings.items]
+        sums = np.bincount(cells, values, self.ratings.n_users * BINS)
         return sums.astype(np.float32).reshape(-1, BINS)
 
     def means(self, values: Floats | Flags) -> Floats:
         """Each account's mean, from one value a rating."""
         starts = self.ratings.by_user.starts[:-1]
         return np.add.reduceat(values, starts, dtype=np.float64) / self.ratings.user_counts
-
-    @cached_property
-    def _cells(self) -> Indices:
-        return self.ratings.users.astype(np.int64) * BINS + self.bins[self.ratings.items]

@@ -30,7 +30,7 @@ def sequences(survey: Survey) -> Floats:
         sums = survey.bin_sums(values)
         return (sums - counts * sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)) / (counts + 1)
 
-    channels = [
+    channels: list[Floats] = [
         np.sqrt(BINS * counts / lengths) - 1,
         np.sqrt(BINS * counts.sum(axis=0) / len(ratings)) - 1,
         np.sqrt(BINS * np.bincount(survey.bins, minlength=BINS) / ratings.n_items) - 1,
