@@ -144,9 +144,7 @@ def test_changed_data_leaves_the_last_line_of_defence_judged(guards, stage, pass
 
 
 def test_changed_data_does_not_excuse_a_changed_recommender():
-    def weighted(**settings):
-        return small_scenario(recommender={"kind": "weighted", "neighbours": 40, **settings})
-
-    # Without the factor for an item's mean, there is no cliff to fall off.
-    earlier = run(weighted(weights=[1, 0, 0]))
-    assert "exposure@10 is" in problems(run(weighted(), FRAME[1:], baseline=earlier))
+    firm = edited(baseline(), {"value": 0}, metric="exposure@10", stage="attacked", goal="push")
+    changed = small_scenario(recommender={"kind": ["plain", "weighted"], "neighbours": 41})
+    assert run(small_scenario(), FRAME[1:], baseline=firm).passed
+    assert "exposure@10 is" in problems(run(changed, FRAME[1:], baseline=firm))
