@@ -55,7 +55,7 @@ def _tuning(data: Dataset, source: Source) -> Record:
 PARTS = {
     "quality": Part(_quality, tuple(SOURCES)),
     "one-fold": Part(_one_fold, ("ml-1m",)),
-    "tuning": Part(_tuning, ("ml-1m", "ml-latest-small", "ciaodvd", "amazon-music", "epinions")),
+    "tuning": Part(_tuning, tuple(SOURCES)),
     "overhead": Part(lambda data, source: {"cases": overheads(data.ratings)}, ("ml-latest-small", "ml-1m")),
     "moradi": Part(
         lambda data, source: _run(_keys("moradi") | {"sample": source.sample}, data),
