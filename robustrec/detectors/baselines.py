@@ -1,6 +1,8 @@
 """Two published detectors to compare against. Both judge accounts one by one."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from numpy.random import Generator
@@ -10,7 +12,7 @@ from scipy.special import ndtri
 from sklearn.decomposition import PCA
 
 from robustrec.attacks.attack import load_attack
-from robustrec.attacks.base import Campaign, Goal
+from robustrec.attacks.base import Campaign, median_length
 from robustrec.catalogue.errors import InputError
 from robustrec.data.arrays import Floats, Indices, ratio
 from robustrec.data.ratings import Ratings
@@ -25,7 +27,6 @@ from robustrec.detectors.verdicts import affordable, suspected_items, trait_reas
 
 _PANEL = 1_000  # accounts that DegSim looks for neighbours among
 _DOUBTFUL = -2.0  # log-odds
-_GOALS: tuple[Goal, ...] = ("push", "nuke")
 
 
 class Pca(Detector):
@@ -83,20 +84,23 @@ class Features(Detector):
         return replace(found, items=suspected_items(survey, common_marks(survey, flagged), flagged))
 
     def _against_forgeries(self, ratings: Ratings, columns: list[Floats], rng: Generator) -> Floats:
-        accounts = min(ratings.n_users // 20 + 1, 500)
-        for teacher in self.teachers:
-            attack = load_attack(teacher)
-            for goal in (goal for goal in _GOALS if goal in attack.conduct.goals):
-                campaign = Campaign(
-                    targets=rng.integers(ratings.n_items, size=1), goal=goal, accounts=accounts
-                )
-                forged = _attributes(attack.forge(ratings, campaign, rng).ratings, ratings).values()
-                columns = [np.concatenate(pair) for pair in zip(columns, forged, strict=True)]
+        forged = [_attributes(fakes, ratings).values() for fakes in self._forgeries(ratings, rng)]
+        columns = [np.concatenate(parts) for parts in zip(columns, *forged, strict=True)]
         labels = np.where(np.arange(len(columns[0])) < ratings.n_users, GENUINE, FAKE)
         # The file's own fakes are among the genuine examples, so the doubtful ones sit out a second fit.
         doubtful = learning.learnt_odds(columns, labels, rng) > _DOUBTFUL
         labels[doubtful & (labels == GENUINE)] = UNKNOWN
         return learning.learnt_odds(columns, labels, rng)[: ratings.n_users]
+
+    def _forgeries(self, ratings: Ratings, rng: Generator) -> Iterator[Ratings]:
+        accounts = min(ratings.n_users // 40 + 1, 200)
+        for attack in map(load_attack, self.teachers):
+            # Lengths vary, or the classifier would learn the length alone.
+            for goal, stretch in product(attack.conduct.goals, 2 ** np.arange(-2.0, 2.0)):
+                fillers = int(np.ceil(median_length(ratings) * stretch * rng.uniform(1, 2)))
+                targets = rng.integers(ratings.n_items, size=1)
+                campaign = Campaign(targets=targets, goal=goal, accounts=accounts, fillers=fillers)
+                yield attack.forge(ratings, campaign, rng).ratings
 
 
 def _attributes(profiles: Ratings, file: Ratings) -> dict[str, Floats]:

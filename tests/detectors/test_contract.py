@@ -7,15 +7,13 @@ import numpy as np
 import pytest
 import torch
 
-from robustrec.attacks.attack import load_attack
-from robustrec.attacks.base import Campaign
-from robustrec.attacks.targets import default_targets
 from robustrec.catalogue.declarations import names
 from robustrec.data.demo import synthesise
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
 from robustrec.detectors.screening import load_detector
+from tests.detectors.attacked import poisoned
 from tests.support import ratings_of
 
 pytestmark = pytest.mark.parametrize("name", names("detectors"))
@@ -32,9 +30,7 @@ AWKWARD = {
 
 @cache
 def attacked():
-    genuine = synthesise(users=300, items=400, median_length=30, seed=3)
-    campaign = Campaign(targets=default_targets(genuine, "push", 1, 0), goal="push", accounts=20)
-    return genuine.joined(load_attack("random").forge(genuine, campaign, np.random.default_rng(0)).ratings)
+    return poisoned(synthesise(users=300, items=400, median_length=30, seed=3), "random", 20)[0]
 
 
 @cache
