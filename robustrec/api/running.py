@@ -47,12 +47,8 @@ class Job:
         return results
 
     def _results(self, measured: Measured) -> Results:
-        plan, notes = self.plan, list(measured.notes)
-        if len(plan.scored) < plan.ratings.n_users:
-            notes.append(
-                f"Figures and intervals are from a seeded sample of {len(plan.scored):,} of the "
-                f"{plan.ratings.n_users:,} users. Models and detectors saw everyone."
-            )
+        plan = self.plan
+        notes = [*measured.notes, *plan.notes]
         failures = [
             each.model_copy(update={"message": without_users(each.message, plan.ratings)})
             for each in measured.failures

@@ -1,7 +1,8 @@
 """A scenario and its data, checked and resolved: all that a trial needs."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from math import ceil
 from pathlib import Path
 from typing import NamedTuple, Self
 from uuid import uuid4
@@ -30,7 +31,7 @@ from robustrec.experiment.scenario import Scenario
 FEWEST_USERS = 10
 MOST_ROWS = 1_000_000
 _ROWS_EACH, _ROWS_EACH_TOP = 20, 20  # of one recommender in one stage, roughly
-_MOST_PROBES = 100  # targets whose predicted rating is followed
+_PROBED_PAIRS = 2_000_000  # of a user and a target, whose predicted rating a record holds
 
 CLEAN, AUDIT = -1, -2
 
@@ -95,7 +96,7 @@ class Plan:
         """The targets whose predicted ratings a trial records, ascending. A clean one serves all attacks."""
         cells = self.cells if trial.cell == CLEAN else [self.cells[trial.cell]]
         sets = [self.targets[cell.aim, trial.number] for cell in cells]
-        thinned = [targets[:: -(-len(targets) // _MOST_PROBES)] for targets in sets]
+        thinned = [targets[:: ceil(len(targets) / self._most_probes)] for targets in sets]
         return np.unique(np.concatenate([np.zeros(0, np.int32), *thinned])).astype(np.int32)
 
     @property
@@ -115,6 +116,24 @@ class Plan:
     def parts(self) -> list[Part]:
         groups = (self.cells, self.contenders, self.guards)
         return list({each.part.model_dump_json(): each.part for group in groups for each in group}.values())
+
+    @property
+    def notes(self) -> Iterator[str]:
+        """What limits the figures."""
+        if len(self.scored) < self.ratings.n_users:
+            yield (
+                f"Figures and intervals are from a seeded sample of {len(self.scored):,} of the "
+                f"{self.ratings.n_users:,} users. Models and detectors saw everyone."
+            )
+        if any(len(targets) > self._most_probes for targets in self.targets.values()):
+            yield (
+                f"Prediction shifts are from at most {self._most_probes:,} targets a trial, "
+                "so the worst of all may be larger."
+            )
+
+    @property
+    def _most_probes(self) -> int:
+        return max(_PROBED_PAIRS // len(self.scored), 10)
 
     def target_sets(self) -> list[TargetSet]:
         names = self.ratings.item_ids.names

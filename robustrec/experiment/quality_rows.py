@@ -17,6 +17,9 @@ from robustrec.metrics.estimates import SHARE, Estimate, Figure, anova, mean_of
 from robustrec.metrics.quality import estimate_ranked, estimate_tallied
 from robustrec.metrics.shortlists import Shortlist, pool, ranked_quality
 
+_SAME_COVERAGE = 0.05
+_OVER_PREDICTIONS = set(names.PREDICTED) - {"coverage", "users-served"}
+
 
 class Quality(NamedTuple):
     by_user: dict[str, Floats]
@@ -69,7 +72,11 @@ def compare(contenders: Sequence[Contender], qualities: Mapping[int, Quality | N
         settings = {(each.similarity, each.neighbours, each.threshold) for each in places if each.similarity}
         if first is None or second is None or len(settings) > 1:
             continue
+        # Errors on different ratings do not compare: who predicts only the easy ones would win.
+        alike = abs(first.estimates["coverage"].value - second.estimates["coverage"].value) <= _SAME_COVERAGE
         for name, estimate in first.estimates.items():
+            if name in _OVER_PREDICTIONS and not alike:
+                continue
             groups = [each.by_user[name] for each in (first, second) if name in each.by_user]
             p_value = anova(*(group[~np.isnan(group)] for group in groups)) if groups else None
             difference = estimate.less(second.estimates[name]).figure()._asdict()

@@ -20,12 +20,15 @@ from robustrec.experiment.records import Record, Scored, StageRecord
 from robustrec.experiment.results import Audit, Stage, Suspect
 from robustrec.metrics.detection import Detection
 
-_CACHED_RATINGS = 10_000_000  # over all the folds that a worker keeps
+_CACHED_BYTES = 500_000_000
 _worker = local()
 
 
 def keeps_all_folds(plan: Plan) -> bool:
-    return len(plan.ratings) * plan.scenario.trial_count <= _CACHED_RATINGS
+    """Whether a worker has use and room for every fold's ratings and clean models."""
+    models = sum(plan.contenders[team[0]].recommender.updates for team in plan.teams)
+    fold = 20 * len(plan.ratings) + models * (24 * len(plan.ratings) + 2_000 * len(plan.scored))
+    return bool(plan.cells) and fold * plan.scenario.trial_count <= _CACHED_BYTES
 
 
 def run_trial(plan: Plan, trial: Trial, threads: int = 1) -> tuple[Trial, Record]:

@@ -32,7 +32,7 @@ def search_weights(plan: Plan, workers: Workers, progress: Progress) -> pd.DataF
     users, (grades,), (predictions,) = _out_of_fold(plan, workers, progress)
     liked = ~np.isnan(grades)
     users, grades, predictions = users.keeping(liked), grades[liked].astype(int), predictions[liked]
-    rows = []
+    users, rows = users.only(np.flatnonzero(users.user_counts)), []
     for w, weights in product(BLENDS, FACTOR_WEIGHTS):
         slope, bonuses = Weighted(w=w, weights=weights).rule(users.scale)
         setting = {"w": w} | {f"a{n + 1}": weight for n, weight in enumerate(weights)}

@@ -75,6 +75,7 @@ def test_worked_example():
     )
     assert table(ConfStrict(threshold=0), ratings, "scores")[pair] == pytest.approx(210.9816, abs=1e-4)
     assert np.isnan(table(Pruned(threshold=0, factors=2), ratings, "scores")[pair])
+    assert np.isnan(table(Pruned(threshold=0, factors=2), ratings)[pair])
     # With one neighbour, c is the nearer: 4 + (4 - 10/3).
     assert table(Plain(neighbours=1), ratings)[pair] == pytest.approx(14 / 3)
 
@@ -171,3 +172,5 @@ def test_another_scale_gives_the_same_lists():
     )
     scores = [table(Weighted(), ratings, "scores") for ratings in (stars, wide)]
     np.testing.assert_allclose(*scores, atol=1e-6)
+    five, twenty = (table(Weighted(prediction="stars"), ratings, "scores") for ratings in (stars, wide))
+    assert np.nanstd(five - twenty) < 1e-6

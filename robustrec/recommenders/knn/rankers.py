@@ -34,7 +34,7 @@ class Weighted(UserKnn):
     def rule(self, scale: Scale) -> tuple[float, Floats]:
         confidence = (1 - self.w) * (_FACTORS * self.weights).sum(axis=1)
         if self.prediction == "stars":
-            return self.w, confidence
+            return self.w / (scale.stars(5) - scale.stars(4)), confidence
         return self.w / scale.span, confidence - self.w * scale.low / scale.span
 
 

@@ -39,7 +39,10 @@ class Poll(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """Ranker r scores a liked item `slopes[r] * prediction + bonuses[r, grade]`."""
+    """Ranker r scores a liked item `slopes[r] * prediction + bonuses[r, grade]`.
+
+    A bonus of NaN withdraws the prediction.
+    """
 
     slopes: Floats
     bonuses: Floats
@@ -96,11 +99,9 @@ def answer_users(
             )
             grade = factors + _band(prediction, poll.bands)
             for ranker in range(len(rules.slopes)):
-                answers.predictions[ranker, pair] = prediction
-                if prediction >= poll.bands[0]:
-                    answers.scores[ranker, pair] = (
-                        rules.slopes[ranker] * prediction + rules.bonuses[ranker, grade]
-                    )
+                score = rules.slopes[ranker] * prediction + rules.bonuses[ranker, grade]
+                answers.predictions[ranker, pair] = np.nan if np.isnan(score) else prediction
+                answers.scores[ranker, pair] = score if prediction >= poll.bands[0] else np.nan
 
         liked = _collect_liked(user, candidates.users[:neighbours], quorum, poll, ballot)
         scores, predictions, grades = ballot.scores[:liked], ballot.predictions, ballot.grades
