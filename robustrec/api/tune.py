@@ -68,9 +68,8 @@ def tune(
             f"No setting gives a {metric} on this data: nothing is predicted as liked. Give more data."
         )
     best = choices.iloc[(choices["value"] * (1 if higher_is_better(metric) else -1)).argmax()]
-    tuning = Tuning(
-        dataset.summary.name, model, knn, metric, grid, best[: grid.columns.get_loc("part")].to_dict()
-    )
+    setting = {name: float(best[name]) for name in grid.columns[: list(grid).index("part")]}
+    tuning = Tuning(dataset.summary.name, model, knn, metric, grid, setting)
     if output:
         output.write(
             dict(

@@ -160,7 +160,8 @@ class _Search:
                 curve.points[accounts] = exposure
 
     def _exposures(self, ratings: Ratings, detector: str | None) -> dict[int, float]:
-        plan, exposures = self.plan, {}
+        plan = self.plan
+        exposures: dict[int, float] = {}
         audience = ratings.user_counts > 0
         audience[ratings.users[ratings.items == self.hunt.target]] = False
         is_clean = ratings.n_users == plan.ratings.n_users

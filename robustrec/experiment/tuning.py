@@ -32,7 +32,8 @@ def search_weights(plan: Plan, workers: Workers, progress: Progress) -> pd.DataF
     users, (grades,), (predictions,) = _out_of_fold(plan, workers, progress)
     liked = ~np.isnan(grades)
     users, grades, predictions = users.keeping(liked), grades[liked].astype(int), predictions[liked]
-    users, rows = users.only(np.flatnonzero(users.user_counts)), []
+    users = users.only(np.flatnonzero(users.user_counts))
+    rows: list[dict[str, Any]] = []
     for w, weights in product(BLENDS, FACTOR_WEIGHTS):
         slope, bonuses = Weighted(w=w, weights=weights).rule(users.scale)
         setting = {"w": w} | {f"a{n + 1}": weight for n, weight in enumerate(weights)}
@@ -43,7 +44,7 @@ def search_weights(plan: Plan, workers: Workers, progress: Progress) -> pd.DataF
 def search_bandwidth(plan: Plan, workers: Workers, progress: Progress) -> pd.DataFrame:
     """The plan's contenders are `imputation-ds` at each of BANDWIDTHS."""
     users, all_scores, all_predictions = _out_of_fold(plan, workers, progress)
-    rows = []
+    rows: list[dict[str, Any]] = []
     for h, scores, predictions in zip(BANDWIDTHS, all_scores, all_predictions, strict=True):
         rows += _judge(
             plan, users, {"h": h}, np.where(predictions >= users.scale.liked, scores, np.nan), predictions

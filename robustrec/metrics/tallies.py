@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robustrec.data.arrays import Floats, Indices, ratio
+from robustrec.data.arrays import Flags, Floats, Indices, ratio
 from robustrec.data.ratings import Ratings
 
 Tallies = dict[str, Floats]
@@ -46,7 +46,7 @@ def tally_lists(held: Ratings, lists: Indices, tops: Sequence[int], *, singles: 
     for place in range(lists.shape[1]):
         ranks[lists[:, place][held.users] == held.items] = place + 1
 
-    def by_user(weights: Floats) -> Floats:
+    def by_user(weights: Floats | Flags) -> Floats:
         return np.bincount(held.users, weights, held.n_users)
 
     likes = by_user(liked)
@@ -59,7 +59,7 @@ def tally_lists(held: Ratings, lists: Indices, tops: Sequence[int], *, singles: 
     return sums
 
 
-def _placements(predictions: Floats, liked: Floats) -> tuple[Floats, Floats]:
+def _placements(predictions: Floats, liked: Flags) -> tuple[Floats, Floats]:
     """DeLong's placements: for each rating, the share of the other kind against which it is in order."""
     levels, level_of = np.unique(predictions, return_inverse=True)
     likes, dislikes = (np.bincount(level_of, kind, len(levels)) for kind in (liked, ~liked))

@@ -145,4 +145,4 @@ def _predict(mean: float, votes: float, weight: float, low: float, high: float) 
 
 @kernel
 def _band(prediction: np.float32, bands: tuple[float, float, float]) -> int:
-    return BAND * (prediction >= bands[1]) + BAND * (prediction >= bands[2])
+    return BAND * (signed(prediction >= bands[1]) + signed(prediction >= bands[2]))
