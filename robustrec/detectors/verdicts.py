@@ -88,6 +88,12 @@ def _honest_means(survey: Survey, flagged: Flags) -> Floats:
     return totals / (ratings.item_counts - np.bincount(ratings.items[own], minlength=ratings.n_items) + 1)
 
 
+def _busiest(times: Floats) -> int:
+    """The most of these times that fall in one window."""
+    times = np.sort(times[np.isfinite(times)])
+    return int(np.max(np.searchsorted(times, times + WINDOW, "right") - np.arange(len(times)), initial=0))
+
+
 def _crew_reasons(
     survey: Survey, marks: Indices, members: Flags, flagged: Flags
 ) -> Iterator[tuple[int, str]]:
@@ -98,8 +104,8 @@ def _crew_reasons(
     for suspected in suspected_items(survey, marks, flagged):
         entries = own[ratings.items[own] == suspected.item]
         story = f"item {ratings.item_ids.names[suspected.item]}, with {len(entries) - 1} accounts like it"
-        if ratings.times is not None and len(entries) and np.ptp(ratings.times[entries]) <= WINDOW:
-            story += " within two days"
+        if ratings.times is not None and 2 * (most := _busiest(ratings.times[entries])) > len(entries):
+            story += f" ({most} in all within two days)"
         for entry in entries[untold[ratings.users[entries]]]:
             yield int(ratings.users[entry]), f"gave {ratings.values[entry]:g} to {story}"
         untold[ratings.users[entries]] = False
