@@ -22,9 +22,8 @@ TRIALS = 3
 SCENARIO = f"""
 trials = {TRIALS}
 top = 10
-attack = {{ kind = ["average", "segment", "camouflage"], goal = ["push", "nuke"] }}
+attack = {{ kind = ["average", "segment"], goal = ["push", "nuke"] }}
 recommender = {{ kind = ["plain", "weighted", "imputation-ds"] }}
-detector = {{ kind = "campaign" }}
 """
 
 
@@ -41,15 +40,23 @@ def finished_trials(out):
     return TRIALS * len(reduced) + len(loose)
 
 
-def kill_and_resume(command, out, moment, how):
+def wait_for(run, out, trials):
+    while finished_trials(out) < trials and run.poll() is None:
+        time.sleep(0.02)
+
+
+def kill_and_resume(command, out, after, delay, how):
     """Returns how many trials had finished, and how many the next run took up."""
     run = start(command)
-    time.sleep(moment)
+    wait_for(run, out, after)
+    time.sleep(delay)
     with suppress(psutil.Error, ProcessLookupError, IndexError):
         if how == "worker":
             max(run.children(), key=lambda child: child.memory_info().rss, default=run).kill()
+        elif how == "Ctrl-C":
+            os.killpg(run.pid, signal.SIGINT)
         else:
-            os.killpg(run.pid, signal.SIGINT if how == "Ctrl-C" else signal.SIGKILL)
+            run.kill()
     traceback = "Traceback" in run.communicate()[1]
     finished = finished_trials(out)
     taken_up = re.search(
@@ -63,9 +70,8 @@ def on_cluster(command, out, kill):
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
     ) as cluster:
         run = start([*command, "--scheduler", cluster.scheduler_address])
-        while kill and finished_trials(out) < 10 and run.poll() is None:
-            time.sleep(0.02)
         if kill:
+            wait_for(run, out, 8)
             os.kill(cluster.workers[0].pid, signal.SIGKILL)
         run.communicate()
         return run.returncode
@@ -89,18 +95,19 @@ def main(work, kills):
         return (work / name / "results.json").read_bytes() == (work / "one" / "results.json").read_bytes()
 
     cost_of(*command("one", 1))
-    duration, rng = cost_of(*command("two")).wall, random.Random(0)
-    plans = [
-        (f"kill-{n}", rng.uniform(0.1, 0.95) * duration, ("SIGKILL", "Ctrl-C", "worker")[n % 3])
-        for n in range(kills)
-    ]
-    print_table(
-        ["How", "At s", "Exit", "Traceback", "Finished", "Taken up", "Same results"],
-        (
-            (how, at, *kill_and_resume(command(name), work / name, at, how), same(name))
-            for name, at, how in plans
-        ),
-    )
+    rng, ways = random.Random(0), ("SIGKILL", "Ctrl-C", "worker")
+
+    def killed(n):
+        how, name = ways[n % 3], f"kill-{n}"
+        after, delay, jobs = (
+            rng.randrange(5 * TRIALS),
+            rng.uniform(0, 0.2),
+            2 if how == "worker" else 1 + n % 2,
+        )
+        return how, jobs, *kill_and_resume(command(name, jobs), work / name, after, delay, how), same(name)
+
+    header = ["How", "Jobs", "Exit", "Traceback", "Finished", "Taken up", "Same results"]
+    print_table(header, map(killed, range(kills)))
     clusters = {"undisturbed": False, "one worker killed": True}
     print_table(
         ["Two Dask workers", "Exit", "Same results"],

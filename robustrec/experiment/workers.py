@@ -1,9 +1,13 @@
 """Runs trials in this process, in processes of this machine, or on a Dask cluster."""
 
+import os
+import signal
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from threading import Thread, current_thread, main_thread
 from typing import Any, TypeVar
 
 import joblib
@@ -50,15 +54,45 @@ class Workers:
             return
         with ExitStack() as stack:
             if self.scheduler:
-                shared, processes, threads = _join_cluster(self.scheduler, plan, stack), -1, 1
+                shared, threads = _join_cluster(self.scheduler, plan, stack), 1
+                options: dict[str, Any] = {"n_jobs": -1}
             else:
-                shared, processes = plan, min(self.processes(plan), len(tasks))
-                threads = self.cores // processes
-            parallel = joblib.Parallel(processes, return_as="generator_unordered", batch_size=1)
+                processes = min(self.processes(plan), len(tasks))
+                shared, threads = plan, self.cores // processes
+                options = {"n_jobs": processes, "initializer": _end_with, "initargs": (os.getpid(),)}
+            parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, **options)
             try:
-                yield from parallel(joblib.delayed(work)(shared, task, threads) for task in tasks)
+                with _deaf_to_ctrl_c():
+                    finished = parallel(joblib.delayed(work)(shared, task, threads) for task in tasks)
+                yield from finished
             except BrokenExecutor:
-                raise RunError("A worker died, most often for lack of memory; if so, lower --jobs.") from None
+                raise RunError(
+                    "A worker died, most often for lack of memory; if so, lower --jobs. "
+                    "The same command goes on from the finished trials."
+                ) from None
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers that start meanwhile stay deaf, so that they are stopped by us and print no traceback."""
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN) if current_thread() is main_thread() else None
+    try:
+        yield
+    finally:
+        if before is not None:
+            signal.signal(signal.SIGINT, before)
+
+
+def _end_with(parent: int) -> None:
+    """Keeps a worker from outliving a run that was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere a process keeps its parent's number
+        Thread(target=watch, daemon=True).start()
 
 
 def _join_cluster(address: str, plan: Plan, stack: ExitStack) -> Any:
