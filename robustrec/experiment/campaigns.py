@@ -15,7 +15,8 @@ from robustrec.experiment.grid import Cell
 
 def launch(cell: Cell, genuine: Ratings, targets: Indices, seed: int) -> Fakes:
     # The attacker knows the detector, but not the seed that the defender runs it with.
-    copy = cell.evaded and partial(_flagged, cell.evaded, derive_seed(seed, "the attacker's detector"))
+    own_seed = derive_seed(seed, "the attacker's detector")
+    copy = partial(_flagged, cell.evaded, own_seed) if cell.evaded else None
     campaign = Campaign(
         targets=targets, goal=cell.aim[0], accounts=cell.accounts, fillers=cell.fillers, detector=copy
     )

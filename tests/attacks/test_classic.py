@@ -148,15 +148,17 @@ def test_target_shift_stops_a_step_short_and_changes_nothing_else(goal, rating):
 
 
 def test_partial_knowledge_shows_the_engine_that_share_alone():
+    seen = []
+
     class Spy:
         def forge(self, known, campaign, rng):
-            self.seen = known
+            seen.append(known)
             return campaign.deal_targets(known)
 
-    forge(spy := Spy(), knowledge=0.25)
+    forge(Spy(), knowledge=0.25)
 
-    assert len(spy.seen) == np.ceil(len(WORLD) / 4)
-    assert len(spy.seen.to_frame().merge(WORLD.to_frame())) == len(spy.seen)
+    assert len(seen[0]) == np.ceil(len(WORLD) / 4)
+    assert len(seen[0].to_frame().merge(WORLD.to_frame())) == len(seen[0])
 
 
 def test_many_targets_get_equal_shares_of_the_accounts():

@@ -94,7 +94,7 @@ def test_a_users_class_runs_by_name_with_its_own_keys():
         (lambda p: p.extended(p.accounts, p.items, p.values), "twice"),
         (lambda p: p.keeping(p.accounts > 0), "exactly 5 accounts"),
         (lambda p: p.keeping(p.accounts < 0), "exactly 5 accounts"),
-        (lambda p: p.keeping(p.values == 4), "rate every target"),
+        (lambda p: p.keeping(p.values == 4), "rate a target"),
         (lambda p: replace(p, values=np.random.default_rng().uniform(1, 5, len(p.values))), "same seed"),
     ],
 )

@@ -17,11 +17,11 @@ def blends(known: Ratings, lengths: Indices, rng: Generator) -> list[Profile]:
     """One for each of `lengths`, around a user of about that length."""
     theirs = known.only(np.sort(rng.permutation(np.flatnonzero(known.user_counts))[:_CANDIDATES]))
     counts, rated = theirs.user_counts, theirs.matrix(np.ones(len(theirs), np.float32))
-    profiles = []
+    profiles: list[Profile] = []
     for length in lengths:
         model = np.argmin(np.abs(np.log(counts / max(length, 1)) + rng.normal(0, 0.1, len(counts))))
         own = np.zeros(theirs.n_items, np.float32)
-        own[theirs.items[theirs.by_user.row(model)]] = 1
+        own[theirs.items[theirs.by_user.row(int(model))]] = 1
         shared = rated @ own
         moods = np.abs(theirs.user_means - theirs.user_means[model]) / (known.scale.span or 1.0)
         likeness = shared / (counts + counts[model] - shared) - _MOOD * moods

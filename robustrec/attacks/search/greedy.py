@@ -46,7 +46,8 @@ class Audience:
         if measure.recentred:
             opinions = opinions - theirs.user_means[theirs.users]
         norms = measure.squared_norms[panel] if len(measure.squared_norms) else None
-        return cls(rehearsal, theirs, opinions, norms, bool(opinions.min() < 0), np.sqrt(bars), chances)
+        centred = measure.recentred or not np.array_equal(measure.profiles.values, known.values)
+        return cls(rehearsal, theirs, opinions, norms, centred, np.sqrt(bars), chances)
 
     def crews(self, aimed: Profiles, start: Profile, worth: Floats, most: int) -> list[Profile]:
         """A few sets of fillers, each for the users whom the earlier ones miss."""
@@ -61,8 +62,8 @@ class Audience:
         """The fillers `start`, with more while they help, and how well a fake then reaches each user."""
         room, scale = self.rehearsal.room, self.theirs.scale
         levels = np.unique(scale.snap(np.linspace(scale.low, scale.high, 5)))
-        pool = np.isin(self.theirs.items, self.rehearsal.popular[: _POOL + room])
-        pool = np.flatnonzero(pool & (worth[self.theirs.users] > 0))
+        offered = np.isin(self.theirs.items, self.rehearsal.popular[: _POOL + room])
+        pool = np.flatnonzero(offered & (worth[self.theirs.users] > 0))
         items, values = np.r_[aim[0], start[0]], np.r_[aim[1], start[1]]
         while (left := len(aim[0]) + room - len(items)) > 0:
             wanted = min(left, 1 + (room - left - len(start[0])) // _SINGLY)
@@ -90,7 +91,7 @@ class Audience:
         dot, own, other = self._sums(profile, self.centred * profile[1].mean())
         return self._reach(dot, own, other, self.bars)
 
-    def _sums(self, profile: Profile, mean: float) -> tuple[Floats, Floats, Floats]:
+    def _sums(self, profile: Profile, mean: float) -> tuple[Any, Any, Any]:
         theirs, (items, values) = self.theirs, profile
         steps = np.full(theirs.n_items, np.nan)
         steps[items] = values - mean

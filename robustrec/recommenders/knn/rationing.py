@@ -1,6 +1,6 @@
 """The kernels of `hardened`. A user's affinity for an item is how warmly their neighbourhood rates it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -115,7 +115,7 @@ def _collect_offers(user: int, neighbours: Indices, opinions: Opinions, bars: Fl
 
 
 @kernel
-def _predict(user: int, item: int, sums: Floats, opinions: Opinions) -> np.float32:
+def _predict(user: int, item: int, sums: Floats, opinions: Opinions) -> Any:
     weight, bias = sums[item, _WEIGHT], opinions.item_biases[item]
     residual = (sums[item, _VOTES] - weight * bias) / (weight + opinions.caution)
     return np.float32(opinions.user_biases[user] + bias + residual)
