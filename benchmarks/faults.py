@@ -78,6 +78,7 @@ def on_cluster(command, out, kill):
 
 
 def main(work, kills):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on its deafness
     (work / "faults.toml").write_text(SCENARIO)
 
     def command(name, jobs=2):

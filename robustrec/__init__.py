@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from robustrec.api.scenario import evaluate as evaluate
     from robustrec.api.scenario import scenario as scenario
     from robustrec.api.tune import tune as tune
+    from robustrec.attacks.contract import check_attack as check_attack
     from robustrec.catalogue.errors import InputError as InputError
+    from robustrec.catalogue.errors import PluginError as PluginError
+    from robustrec.detectors.contract import check_detector as check_detector
     from robustrec.experiment.results import Results as Results
     from robustrec.recommenders.contract import check_recommender as check_recommender
 
@@ -30,8 +33,11 @@ _HOMES = {
     "report": "api.report",
     "scenario": "api.scenario",
     "tune": "api.tune",
+    "check_attack": "attacks.contract",
+    "check_detector": "detectors.contract",
     "check_recommender": "recommenders.contract",
     "InputError": "catalogue.errors",
+    "PluginError": "catalogue.errors",
     "Results": "experiment.results",
 }
 

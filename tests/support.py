@@ -1,5 +1,6 @@
 """Small datasets, and the way to real ones."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
 
-REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
+REAL_DATA = Path(os.environ.get("ROBUSTREC_DATA", Path(__file__).parents[2] / "shared" / "data"))
 FIVE_STARS = Scale(1, 5)
 
 

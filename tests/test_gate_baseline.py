@@ -135,7 +135,9 @@ def test_a_target_that_has_left_the_data_is_refused_before_the_run():
     ],
 )
 def test_changed_data_leaves_the_last_line_of_defence_judged(guards, stage, passes):
-    earlier = stopped() if guards else edited(stopped(), None, detector="FlagsHaters")
+    earlier = stopped()
+    if not guards:
+        earlier = edited(edited(earlier, None, detector="FlagsHaters"), None, "parts", role="detector")
     tonight = earlier.model_copy(update={"data": earlier.data.model_copy(update={"digest": "new"})})
     where = {"metric": "exposure@10", "stage": stage, "goal": "push", "recommender": "plain"}
     limit = value_of(earlier, **where) + (0.07 if stage == "sanitised" else 0.17)

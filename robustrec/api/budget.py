@@ -25,6 +25,7 @@ from robustrec.experiment.plan import Plan
 from robustrec.experiment.results import Results
 from robustrec.experiment.scenario import read_scenario
 from robustrec.experiment.workers import Workers
+from robustrec.metrics.names import ENOUGH_SERVED, MOST_FALSE_ALARMS
 from robustrec.reporting.progress import Display
 
 _MODELS = ("plain", "confstrict", "weighted")
@@ -61,16 +62,11 @@ def budget(
     workers, display = Workers(jobs, scheduler), Display(progress)
     knn = given(similarity=similarity, neighbours=neighbours, threshold=threshold)
     attack = {"kind": kind or _KINDS, "goal": goal, "size": max_accounts}
-    gate = {
-        "metric": "accounts-needed",
-        "stage": "sanitised" if detector else "attacked",
-        "min": min_accounts,
-    }
     keys = {
         "attack": attack | given(targets=None if target is None else several(target)),
         "recommender": recommender_entries(_MODELS if model is None else model, **knn),
         "detector": {"kind": detector} if detector else (),
-        "gate": () if min_accounts is None else gate,
+        "gate": () if min_accounts is None else _gates(min_accounts, defended=bool(detector)),
     }
     spec, _, _ = read_scenario(keys, {"seed": seed, "top": top, "trials": 1})
     mark = exposure if exposure is not None else 0.1 if spec.attack[0].goal == ("push",) else 0.5
@@ -79,7 +75,7 @@ def budget(
     with display.waiting("Reading the data"):
         dataset = read_data(data, reading)
         plan = Plan.build(spec, dataset.ratings)
-    output = run_output(out, *dataset.paths)
+    output = run_output("budget", out, *dataset.paths)
     hunts = sum(len(plan.targets[cell.aim, 0]) for cell in plan.cells)
     display.announce(plan, dataset.summary, hunts * most_sizes(plan) * (1 + len(plan.guards)))
 
@@ -91,3 +87,13 @@ def budget(
     return Job("budget", "budget", rerun, dataset, plan).run(
         partial(run_budget, mark), output, workers, display
     )
+
+
+def _gates(min_accounts: int, *, defended: bool) -> list[dict[str, Any]]:
+    """Neither recommending nothing nor removing genuine users is a way through."""
+    stage = "sanitised" if defended else "attacked"
+    return [
+        {"metric": "accounts-needed", "stage": stage, "min": min_accounts},
+        {"metric": "users-served", "stage": stage, "min": ENOUGH_SERVED},
+        *[{"metric": "false-positive-rate", "max": MOST_FALSE_ALARMS}] * defended,
+    ]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from robustrec.api.files import Output
 from robustrec.api.inputs import Data, Reading, command_line, given, read_data, spelt
-from robustrec.catalogue.errors import InputError, PluginError
+from robustrec.catalogue.errors import InputError
 from robustrec.data.arrays import ratio
 from robustrec.data.loading import read_labels
 from robustrec.data.ratings import Ratings
@@ -58,12 +58,7 @@ def detect(
         Output.checked(out, "detect", _FILES, inputs)
 
     with display.waiting("Scanning"):
-        try:
-            found = screen.run(ratings, seed, known, cores)
-        except (InputError, PluginError, MemoryError):
-            raise
-        except (Exception, SystemExit) as error:
-            raise PluginError(f"The detector {detector!r} failed: {type(error).__name__}: {error}") from error
+        found = screen.run(ratings, seed, known, cores)
     options |= given(labels=labels, max_flagged=max_flagged, seed=seed, **reading)
     scan = Scan(
         accounts=_accounts(ratings, found),

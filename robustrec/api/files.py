@@ -98,8 +98,10 @@ class Output:
                 )
 
     def _written(self) -> dict[str, list[str]]:
-        listing = self._private / "written.json"
-        return json.loads(listing.read_bytes()) if listing.exists() else {}
+        try:
+            return dict(json.loads((self._private / "written.json").read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return {}  # so nothing here counts as ours
 
     def _make_folders(self) -> None:
         try:

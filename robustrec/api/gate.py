@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from robustrec.api.files import Output
-from robustrec.api.inputs import given, several
-from robustrec.api.publish import GATE_FILES, gate_files
+from robustrec.api.inputs import command_line, given, several
+from robustrec.api.publish import GATE_FILES, gate_files, output_beside
 from robustrec.catalogue.declarations import locate, read_toml
 from robustrec.catalogue.errors import InputError
 from robustrec.catalogue.settings import Settings, validate
@@ -80,8 +79,12 @@ def gate(
         raise InputError(
             f"{where}: there is nothing to judge. Give --baseline or --gates, or add a [[gate]]."
         )
+    if judged.judgement and isinstance(gates, str | Path):
+        judging = command_line("gate", "out/results.json", gates=shareable(gates))
+        again = f"{judged.judgement.rerun} --out out; {judging}"
+        judged = judged.model_copy(update={"judgement": judged.judgement.model_copy(update={"rerun": again})})
     if out is not None:
-        Output.checked(out, "run", GATE_FILES, [results, baseline]).write(gate_files(judged))
+        output_beside(stored, out, GATE_FILES, results, baseline).write(gate_files(judged))
     return judged
 
 

@@ -1,9 +1,11 @@
 """Writes the files of a run."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from robustrec.api.files import Content, Output
-from robustrec.experiment.results import Results
+from robustrec.catalogue.errors import InputError
+from robustrec.experiment.results import Results, read_results
 from robustrec.reporting.for_ci import to_junit, to_markdown
 from robustrec.reporting.pages import to_html, to_pdf
 from robustrec.reporting.sheets import budget_csv, metrics_csv
@@ -14,8 +16,19 @@ GATE_FILES = ("junit.xml", "summary.md")
 RUN_FILES = ("metrics.csv", *REPORT_FILES, *GATE_FILES, "budget.csv", "results.json")
 
 
-def run_output(folder: str | Path | None, *inputs: object) -> Output | None:
-    return None if folder is None else Output.checked(folder, "run", RUN_FILES, inputs)
+def run_output(command: str, folder: str | Path | None, *inputs: object) -> Output | None:
+    return None if folder is None else Output.checked(folder, command, RUN_FILES, inputs)
+
+
+def output_beside(results: Results, folder: str | Path, names: Iterable[str], *inputs: object) -> Output:
+    """For files made from stored results, which must not end up beside those of another run."""
+    there = Path(folder, "results.json")
+    is_source = any(
+        isinstance(each, str | Path) and there.exists() and there.samefile(each) for each in inputs[:1]
+    )
+    if there.exists() and not is_source and list(read_results(there).rows) != list(results.rows):
+        raise InputError(f"{folder} holds the results of another run. Choose another --out.")
+    return Output.checked(folder, results.command, names, inputs)
 
 
 def publish(results: Results, output: Output) -> None:

@@ -45,8 +45,9 @@ def scenario(
     earlier = None if baseline is None else Baseline.read(baseline)
     with display.waiting("Reading the data"):
         dataset = _scenario_data(spec.data, base, data, given(**reading))
-        plan = Plan.build(spec, dataset.ratings, base, earlier.targets_in(dataset) if earlier else ())
-    output = run_output(out, scenario, baseline, *dataset.paths)
+        reuse = earlier.targets_in(dataset) if earlier else ()
+        plan = Plan.build(spec, dataset.ratings, base, reuse, base if model is None else Path())
+    output = run_output("scenario", out, scenario, baseline, *dataset.paths)
     display.announce(plan, dataset.summary)
 
     source = "YOUR-SCENARIO.toml" if isinstance(scenario, Mapping) else shareable(scenario)
@@ -83,7 +84,7 @@ def evaluate(
     with display.waiting("Reading the data"):
         dataset = read_data(data, reading)
         plan = Plan.build(spec, dataset.ratings)
-    output = run_output(out, *dataset.paths)
+    output = run_output("evaluate", out, *dataset.paths)
     display.announce(plan, dataset.summary)
     rerun = command_line(
         "evaluate", spelt(data, dataset), **shareable({"model": model, **knn, **keys, **reading})

@@ -11,13 +11,13 @@ from pydantic import Field
 
 from robustrec.attacks.base import Campaign, Engine, Goal, Profiles
 from robustrec.attacks.disguise import Timing, new_ids, new_times
-from robustrec.attacks.own import forge_guarded
+from robustrec.attacks.own import well_formed
 from robustrec.attacks.replay import ReplayEngine
 from robustrec.catalogue.declarations import is_file
 from robustrec.catalogue.errors import InputError, PluginError
+from robustrec.catalogue.guarding import call_guarded, is_own
 from robustrec.catalogue.loading import Declared, load_declared
 from robustrec.catalogue.registry import ATTACK_ENGINES
-from robustrec.catalogue.settings import Settings, validate
 from robustrec.data.arrays import Indices
 from robustrec.data.ratings import Ratings
 
@@ -33,10 +33,6 @@ class Conduct(Declared):
     timing: Timing = "spread"
 
 
-class Patience(Settings):
-    timeout: float = Field(default=600.0, gt=0, le=1e6)  # seconds, for a user's own engine
-
-
 @dataclass(frozen=True)
 class Fakes:
     ratings: Ratings
@@ -48,7 +44,6 @@ class Attack:
     conduct: Conduct
     engine: Engine
     base: Path = Path()  # where the files that it names are
-    timeout: float = Patience.model_fields["timeout"].default
 
     @property
     def detector(self) -> str | None:
@@ -74,10 +69,10 @@ class Attack:
         """Legal, named and dated fake accounts, to be `joined` to the genuine ones."""
         conduct, scale = self.conduct, genuine.scale
         known = self._known(genuine, rng)
-        if type(self.engine).__module__.startswith("robustrec."):
-            profiles = self.engine.forge(known, campaign, rng)
-        else:
-            profiles = forge_guarded(self.engine, known, campaign, rng, self.timeout)
+        lent = replace(campaign, targets=campaign.targets.copy())
+        profiles = call_guarded("attack", self.engine, "forge", conduct.timeout, known, lent, rng)
+        if is_own(self.engine):
+            profiles = well_formed(profiles, campaign, f"The attack {type(self.engine).__name__}")
         _check(profiles, campaign, genuine.n_items)
         aimed = np.isin(profiles.items, campaign.targets)
         values = profiles.values + ~aimed * rng.normal(0, conduct.noise * scale.span / 4, len(aimed))
@@ -98,7 +93,6 @@ class Attack:
 def load_attack(kind: str | object, options: Mapping[str, Any] | None = None, base: Path = Path()) -> Attack:
     """A built-in name, a TOML file, "module:Class" or an engine, with `options` laid over its keys."""
     keys, where = dict(options or {}), f"attack {kind!r}"
-    patience = validate(Patience, {"timeout": keys.pop("timeout")} if "timeout" in keys else {}, where)
     conduct, engine = load_declared("attacks", kind, keys, base, Conduct, ATTACK_ENGINES)
     if isinstance(engine, type) or not callable(getattr(engine, "forge", None)):
         raise InputError(f"The {where} must give an object with the method `forge(known, campaign, rng)`.")
@@ -107,7 +101,7 @@ def load_attack(kind: str | object, options: Mapping[str, Any] | None = None, ba
         base = (base / kind).parent
     if isinstance(engine, ReplayEngine):
         engine = engine.located(base)
-    return Attack(conduct, engine, base.absolute(), patience.timeout)
+    return Attack(conduct, engine, base.absolute())
 
 
 def _check(profiles: Profiles, campaign: Campaign, n_items: int) -> None:
@@ -118,5 +112,7 @@ def _check(profiles: Profiles, campaign: Campaign, n_items: int) -> None:
         raise PluginError("The attack rated an item that is not in the catalogue.")
     if len(np.unique(accounts.astype(np.int64) * n_items + items)) < len(items):
         raise PluginError("The attack rated an item twice from one account.")
+    if not np.isin(items, campaign.targets).any():
+        raise PluginError("The attack must rate a target. Start from `campaign.deal_targets`.")
     if not np.isfinite(profiles.values).all():
         raise PluginError("The attack gave a rating that is not a number.")

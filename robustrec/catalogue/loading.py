@@ -8,14 +8,16 @@ from pydantic import BaseModel
 
 from robustrec.catalogue.declarations import Folder, import_object, is_code, locate, read_toml
 from robustrec.catalogue.errors import InputError, UnknownKeyError, suggest
+from robustrec.catalogue.guarding import DEFAULT_TIMEOUT, Timeout
 from robustrec.catalogue.settings import Settings, validate
 
 
 class Declared(Settings):
-    """What a report prints about an attack or a detector."""
+    """The keys that every attack and detector takes."""
 
     summary: str = ""
     source: str = ""
+    timeout: Timeout = DEFAULT_TIMEOUT  # for a user's own engine
 
 
 D = TypeVar("D", bound=Declared)

@@ -31,6 +31,15 @@ Amount = Annotated[int | str, BeforeValidator(parse_amount)]
 """A count, or a share written as "5%"."""
 
 
+def parse_share(given: object) -> float:
+    """A number, which may be written as "5%"."""
+    text = str(given).strip()
+    try:
+        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        raise ValueError(f'{given!r} is not a number, such as 0.05, or a share, such as "5%"') from None
+
+
 def count_of(amount: int | str, whole: int) -> int:
     """`amount` as a count. A share of `whole` is rounded half up, and to at least one unless it is 0%."""
     if isinstance(amount, int):

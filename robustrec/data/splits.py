@@ -9,12 +9,12 @@ from robustrec.data.ratings import Ratings
 
 def held_out_fold(ratings: Ratings, seed: int, fold: int, folds: int) -> Flags:
     """Marks the entries of one fold; each entry is in exactly one."""
-    return _entry_lots(ratings, seed, "fold") % np.uint64(folds) == fold
+    return entry_lots(ratings, seed, "fold") % np.uint64(folds) == fold
 
 
 def held_out_singles(ratings: Ratings, seed: int, run: int) -> Flags:
     """Marks one entry of every user who has at least two."""
-    lots = _entry_lots(ratings, seed, f"leave-one-out {run}")
+    lots = entry_lots(ratings, seed, f"leave-one-out {run}")
     lowest = np.full(ratings.n_users, np.iinfo(np.uint64).max, np.uint64)
     np.minimum.at(lowest, ratings.users, lots)
     return (lots == lowest[ratings.users]) & (ratings.user_counts[ratings.users] > 1)
@@ -25,5 +25,5 @@ def sample_users(ratings: Ratings, seed: int, count: int) -> Indices:
     return np.sort(np.argsort(ratings.user_ids.lots(seed, "sample"))[:count]).astype(np.int32)
 
 
-def _entry_lots(ratings: Ratings, seed: int, purpose: str) -> Keys:
+def entry_lots(ratings: Ratings, seed: int, purpose: str) -> Keys:
     return combine(ratings.user_ids.lots(seed, purpose)[ratings.users], ratings.item_ids.keys[ratings.items])

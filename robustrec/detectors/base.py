@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from numpy.random import Generator
 from pydantic import BeforeValidator
 
-from robustrec.catalogue.settings import Settings
+from robustrec.catalogue.settings import Settings, parse_share
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.data.ratings import Ratings
 
@@ -31,12 +31,8 @@ class Findings:
     items: tuple[SuspectedItem, ...] = ()  # strongest first
 
 
-def _parse_share(given: Any) -> float:
-    text = str(given).strip()
-    try:
-        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        share = 0.0
+def _under_a_half(given: Any) -> float:
+    share = parse_share(given)
     if not 0 < share < 0.5:
         raise ValueError(f'{given!r} is not a share above 0 and below a half. Write it as 0.002 or "0.2%"')
     return share
@@ -45,7 +41,7 @@ def _parse_share(given: Any) -> float:
 class Detector(Settings):
     """The base of the built-in engines. A user's class needs only `scan(ratings, rng)`."""
 
-    false_alarms: Annotated[float, BeforeValidator(_parse_share)] = 0.002
+    false_alarms: Annotated[float, BeforeValidator(_under_a_half)] = 0.002
 
     @property
     def limit(self) -> float | None:

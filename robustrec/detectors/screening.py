@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from robustrec.catalogue.errors import InputError, PluginError
+from robustrec.catalogue.guarding import call_guarded
 from robustrec.catalogue.loading import Declared, load_declared
 from robustrec.catalogue.registry import DETECTOR_ENGINES
 from robustrec.data.arrays import Indices, Keys
@@ -62,7 +63,10 @@ class Screen:
             extras["labels"] = labels
         # Threaded linear algebra sums in another order, which could move an account across a threshold.
         with threadpool_limits(1):
-            found = self.engine.scan(ratings, np.random.default_rng(derive_seed(seed, "scan")), **extras)
+            rng = np.random.default_rng(derive_seed(seed, "scan"))
+            found = call_guarded(
+                "detector", self.engine, "scan", self.declared.timeout, ratings, rng, **extras
+            )
         return _checked(found, ratings)
 
 

@@ -8,21 +8,27 @@ from math import inf
 from operator import attrgetter
 from typing import Any
 
+from robustrec.catalogue.settings import Settings, validate
 from robustrec.experiment.drift import is_unsteady, room_for_drift
 from robustrec.experiment.gates import capped, less_clean
 from robustrec.experiment.limits import DEFAULT_TOLERANCE, IN_RATING_UNITS
 from robustrec.experiment.results import Check, Judgement, Results, Row
+from robustrec.experiment.scenario import AttackEntry
 from robustrec.metrics import names
 
 # `accounts` is left out: where the size is a share, it grows with the data.
 _NAMES = ("attack", "goal", "size", "fillers", "recommender", "detector", "stage")
 _SETTINGS = ("similarity", "neighbours", "threshold")
 _ROUNDING = 1e-9
-_NEARLY_ALL = 0.98
+_NEARLY_ALL, _HELD = 0.98, 0.02
 _screening = attrgetter("attack", "goal", "size", "fillers", "detector", "stage")
 
 Key = tuple[tuple[Any, ...], str]
 """A row's names, and its metric."""
+
+
+class _Attacks(Settings):
+    attack: tuple[AttackEntry, ...]
 
 
 def compare(results: Results, baseline: Results, name: str, tolerance: float | None) -> Judgement:
@@ -30,7 +36,8 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
     tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
     drifted = results.data.digest != baseline.data.digest
     now, then = _keyed(results), _keyed(baseline)
-    excused = _unchanged_recommenders(results, baseline) if any(row.detector for row in baseline.rows) else ()
+    unchanged = _unchanged_recommenders(results, baseline)
+    excused = unchanged if any(row.detector for row in baseline.rows) else ()
     pairs = [
         (now.get(key), row)
         for key, row in then.items()
@@ -41,12 +48,20 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
         *_strangers(then, now, "the baseline"),
         *_strangers(now, then, "this run"),
         *["it has no figures"] * (not pairs),
+        *(
+            f"it has no {row.metric} for {row.where()}"
+            for key, row in now.items()
+            if row.metric.startswith("exposure@")
+            and row.value is not None
+            and key in then
+            and then[key].value is None
+        ),
     ]
     problems = capped(f"The baseline does not compare: {each}." for each in obstacles)
     checks = [Check(kind="baseline", name="The baseline compares", problems=problems)]
     notes = [f"The baseline is {name}, and the tolerance {tolerance:g}."]
     if not problems:
-        checks += _checks(pairs, baseline, tolerance, drifted=drifted)
+        checks += _checks(pairs, baseline, tolerance, unchanged, drifted=drifted)
     if drifted and not problems:
         notes.append(
             f"The data differs from the baseline's ({results.data.ratings:,} ratings against "
@@ -59,7 +74,12 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
 
 
 def _checks(
-    pairs: list[tuple[Row | None, Row]], baseline: Results, tolerance: float, *, drifted: bool
+    pairs: list[tuple[Row | None, Row]],
+    baseline: Results,
+    tolerance: float,
+    unchanged: set[str],
+    *,
+    drifted: bool,
 ) -> Iterator[Check]:
     """One a metric, with the worst target's first."""
     recalls = [row for row in baseline.rows if row.metric == "detection-recall"]
@@ -69,7 +89,10 @@ def _checks(
         family = earlier.metric.partition("@")[0]
         unit = baseline.data.high - baseline.data.low if family in IN_RATING_UNITS else 1.0
         unit = (earlier.value or 0) if family in names.BUDGET else unit
-        room = room_for_drift(earlier, unit, stopped=_screening(earlier) in stopped) if drifted else 0
+        # A recommender that held, and may have been changed since, gets no benefit of the doubt.
+        held = earlier.goal == "push" and family in names.EXPOSURES and (earlier.value or 0) <= _HELD
+        steady = _screening(earlier) in stopped or (held and earlier.recommender not in unchanged)
+        room = room_for_drift(earlier, unit, steady=steady) if drifted else 0
         by_metric[earlier.metric].append(_moved(row, earlier, tolerance * unit + room))
     for metric, moves in by_metric.items():
         moves.sort(key=lambda move: -move[0])
@@ -123,11 +146,11 @@ def _obstacles(results: Results, baseline: Results) -> Iterator[str]:
 
 def _design(results: Results) -> dict[str, object]:
     """What must be the same for two runs to compare."""
-    entries: Any = results.scenario.get("attack") or []
+    written = {"attack": results.scenario.get("attack") or []}
     attacks = defaultdict(set)
-    for entry in entries:
-        for kind in entry["kind"]:
-            attacks[f"the choice of targets for {entry['name'] or kind}"].add(json.dumps(entry["targets"]))
+    for entry in validate(_Attacks, written, "The stored scenario").attack:
+        for kind in entry.kind:
+            attacks[f"the choice of targets for {entry.name or kind}"].add(json.dumps(entry.targets))
     for part in results.parts:
         if part.role == "attack":
             settings = {key: value for key, value in part.settings.items() if key != "knows"}

@@ -105,6 +105,8 @@ class _Search:
     models: Models
     sound: dict[tuple[int, str | None], Curve] = field(default_factory=dict)  # by contender and detector
     failures: list[Failure] = field(default_factory=list)
+    served: dict[tuple[int, str | None], float] = field(default_factory=dict)  # the least so far
+    false_alarms: dict[str | None, float] = field(default_factory=dict)  # the most so far
 
     def measure(self, accounts: int) -> None:
         """Add a point to every curve. One that cannot get it is dropped, and a failure says why."""
@@ -118,6 +120,10 @@ class _Search:
                     flagged = guard.screen.run(
                         poisoned, plan.scenario.seed, threads=self.models.threads
                     ).flagged
+                    alarms = float(flagged[: genuine.n_users].mean())
+                    self.false_alarms[guard.part.name] = max(
+                        alarms, self.false_alarms.get(guard.part.name, 0)
+                    )
                     left = (
                         self._exposures(poisoned.without(flagged), guard.part.name)
                         if flagged.any()
@@ -140,6 +146,8 @@ class _Search:
                 mark=curve.mark,
                 limit=self.plan.cells[self.hunt.cell].accounts,
                 clean=points[0][1],
+                served=self.served.get((contender, detector), self.served.get((contender, None))),
+                false_alarms=self.false_alarms.get(detector),
                 curve=tuple(points),
             )
 
@@ -175,21 +183,24 @@ class _Search:
                 fitted = self.models.fit(team, ratings)
                 if curves and plan.contenders[team[0]].recommender.updates and len(plan.scored) > 3 * _GLANCE:
                     few = sample_users(plan.ratings, plan.scenario.seed, _GLANCE)
-                    glance = self._shown(fitted, few, audience)
+                    glance = self._shown(fitted, few, audience, detector)
                     if all(
                         _is_far(glance[place], curve, audience[few].sum()) for place, curve in curves.items()
                     ):
                         exposures |= glance
                         continue
-                exposures |= self._shown(fitted, plan.scored, audience)
+                exposures |= self._shown(fitted, plan.scored, audience, detector)
         return exposures
 
-    def _shown(self, fitted: Fitted, users: Indices, audience: Flags) -> dict[int, float]:
-        counted = audience[users]
-        return {
-            place: float(ratio((answer.lists[counted] == self.hunt.target).sum(), counted.sum()))
-            for place, answer in fitted.answer(Query.lists(users, self.plan.scenario.tops[-1])).items()
-        }
+    def _shown(
+        self, fitted: Fitted, users: Indices, audience: Flags, detector: str | None
+    ) -> dict[int, float]:
+        counted, exposures = audience[users], {}
+        for place, answer in fitted.answer(Query.lists(users, self.plan.scenario.tops[-1])).items():
+            exposures[place] = float(ratio((answer.lists[counted] == self.hunt.target).sum(), counted.sum()))
+            served = float((answer.lists[:, 0] >= 0).mean())
+            self.served[place, detector] = min(served, self.served.get((place, detector), 1))
+        return exposures
 
     def _columns(self, detector: str | None) -> dict[str, Any]:
         cell = self.plan.cells[self.hunt.cell]

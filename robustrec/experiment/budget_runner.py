@@ -46,6 +46,10 @@ def _fewest_over_targets(budgets: Sequence[Budget], targets: int) -> Iterator[Ro
         value = min(needed) if needed and len(found) == targets else None
         low = value if value and value > found[0].limit else None
         yield Row(**dict(place), metric="accounts-needed", value=value, low=low, n=len(judged))
+        yield Row(**dict(place), metric="users-served", value=min(each.served or 0 for each in found))
+        if place.detector:
+            alarms = max(each.false_alarms or 0 for each in found)
+            yield Row(**dict(place), metric="false-positive-rate", value=alarms)
 
 
 def _name(hunt: Hunt) -> str:

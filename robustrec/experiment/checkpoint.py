@@ -69,7 +69,7 @@ def fingerprint(plan: Plan, base: Path) -> str:
     digest.update(repr([settings, plan.target_sets(), plan.ratings.scale, versions()]).encode())
     if info := plan.ratings.item_info:
         digest.update("\0".join(info.titles).encode() + np.packbits(info.genres).tobytes())
-    for path in sorted({*_our_files(), *_named_files(settings, base)}):
+    for path in sorted({*_our_files(), *_named_files(settings, base), *_named_files(settings, Path())}):
         digest.update(repr((path.stat().st_size, path.stat().st_mtime_ns)).encode())
     return digest.hexdigest()[:32]
 

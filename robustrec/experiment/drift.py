@@ -28,8 +28,8 @@ def is_unsteady(earlier: Row, *, excused: bool) -> bool:
     return family.startswith(names.DETERIORATION) or family in _RATIOS
 
 
-def room_for_drift(earlier: Row, unit: float, *, stopped: bool) -> float:
-    """`stopped` says whether the baseline's detector caught nearly all of this attack's fakes."""
+def room_for_drift(earlier: Row, unit: float, *, steady: bool) -> float:
+    """`steady` says that the attack failed in the baseline, and that this must stay so."""
     family = earlier.metric.partition("@")[0]
     if family in names.BUDGET:
         return _BUDGET * unit
@@ -38,5 +38,5 @@ def room_for_drift(earlier: Row, unit: float, *, stopped: bool) -> float:
     if family in (*names.EXPOSURES, *names.SHIFTS, *names.DETECTION):
         # A campaign is caught or missed whole, as a target holds or falls.
         jumps = family in ("worst-exposure", "any-exposure", *names.DETECTION)
-        return unit * (_STEADY if stopped else _ONE_ON_A_CLIFF if jumps else _MEAN_ON_A_CLIFF)
+        return unit * (_STEADY if steady else _ONE_ON_A_CLIFF if jumps else _MEAN_ON_A_CLIFF)
     return 0.0 if earlier.low is None or earlier.high is None else (earlier.high - earlier.low) / 2

@@ -19,10 +19,19 @@ def judge(results: Results, gates: Sequence[Gate], against: Judgement | None = N
     if not checks:
         return results
     failed = [f"{each.where()}: {each.message}" for each in results.failures]
+    measured = {getattr(row, role) for row in results.rows for role in ("attack", "recommender", "detector")}
+    failed += [
+        f"The {part.role} {part.name} has no figures." for part in results.parts if part.name not in measured
+    ]
     checks.insert(0, Check(kind="run", name="Every trial ran", problems=capped(failed)))
-    judgement = Judgement(
-        checks=tuple(checks), notes=against.notes if against else (), rerun=(against or results).rerun
-    )
+    notes = against.notes if against else ()
+    if {gate.stage for gate in gates if "exposure" in gate.metric or gate.metric in names.BUDGET} == {
+        "sanitised"
+    }:
+        notes += (
+            "The limits apply after sanitising. They say nothing of a system that runs without the detector.",
+        )
+    judgement = Judgement(checks=tuple(checks), notes=notes, rerun=(against or results).rerun)
     return results.model_copy(update={"judgement": judgement})
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from robustrec.catalogue.errors import suggest
-from robustrec.catalogue.settings import Amount, Settings
+from robustrec.catalogue.settings import Amount, Settings, parse_share
 from robustrec.experiment.results import Place, Stage
 from robustrec.metrics import names
 
@@ -30,13 +30,7 @@ def _known_metric(metric: str) -> str:
     return metric
 
 
-def _share_or_number(given: Any) -> Any:
-    if isinstance(given, bool):
-        raise ValueError("a number is needed, not true or false")
-    return float(given[:-1]) / 100 if isinstance(given, str) and given.endswith("%") else given
-
-
-Limit = Annotated[float, BeforeValidator(_share_or_number)]
+Limit = Annotated[float, BeforeValidator(parse_share)]
 Tolerance = Annotated[Limit, Field(ge=0, le=1)]
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from robustrec.catalogue.declarations import is_code, is_file
+from robustrec.catalogue.guarding import is_own
 from robustrec.catalogue.registry import RECOMMENDERS
 from robustrec.data.ratings import Ratings
 from robustrec.experiment.results import Part
@@ -34,11 +35,12 @@ def describe(
     listing = RECOMMENDERS.get(label) if role == "recommender" else None
     ours = {listing.reference for listing in RECOMMENDERS.values()}
     engine = f"{type(built[-1]).__module__}:{type(built[-1]).__name__}"
+    settings.pop("timeout", None)  # it changes no figure
     return Part(
         role=role,
         name=name or label,
         kind=label,
-        own=engine not in ours if role == "recommender" else not engine.startswith("robustrec."),
+        own=engine not in ours if role == "recommender" else is_own(built[-1]),
         summary=settings.pop("summary", listing.summary if listing else ""),
         source=settings.pop("source", ""),
         settings=settings,

@@ -54,9 +54,18 @@ class Plan:
 
     @classmethod
     def build(
-        cls, scenario: Scenario, ratings: Ratings, base: Path = Path(), reuse: Sequence[TargetSet] = ()
+        cls,
+        scenario: Scenario,
+        ratings: Ratings,
+        base: Path = Path(),
+        reuse: Sequence[TargetSet] = (),
+        model_base: Path = Path(),
     ) -> Self:
-        """`reuse` has targets to take in place of drawing them. Any bad input is refused here."""
+        """Any bad input is refused here.
+
+        Paths are relative to `base`, and those of recommenders to `model_base`. `reuse` has targets to take
+        in place of drawing them.
+        """
         if ratings.n_users < FEWEST_USERS:
             raise InputError(
                 f"The data has {ratings.n_users} users, and a test needs at least {FEWEST_USERS}. "
@@ -67,7 +76,7 @@ class Plan:
             ratings,
             sample_users(ratings, scenario.seed, count_of(scenario.sample, ratings.n_users)),
             expand_attacks(scenario.attack, ratings, base),
-            expand_recommenders(scenario.recommender, base),
+            expand_recommenders(scenario.recommender, model_base),
             expand_detectors(scenario.detector, base),
         )
         plan._check_size()

@@ -146,6 +146,8 @@ class Budget(Place):
     mark: float  # the exposure to reach, or for a nuke the share of it to lose
     limit: int
     clean: float | None = None
+    served: float | None = None  # the smallest share of users with a list, at any size
+    false_alarms: float | None = None  # the largest share of genuine accounts removed
     curve: tuple[tuple[int, float | None], ...] = ()  # (accounts, exposure)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from robustrec.catalogue.declarations import locate, read_toml
-from robustrec.catalogue.settings import Amount, Settings, parse_amount, validate
+from robustrec.catalogue.settings import Amount, Settings, parse_amount, parse_share, validate
 from robustrec.data.source import ReadOptions
 from robustrec.experiment.limits import Gate, Tolerance
 
@@ -47,7 +47,7 @@ def _parse_kind(given: Any) -> Any:
 
 
 def _some(amount: Any) -> Any:
-    if not isinstance(amount, tuple) and not float(str(amount).removesuffix("%")):
+    if not isinstance(amount, tuple) and not parse_share(amount):
         raise ValueError("it must be more than zero")
     return amount
 

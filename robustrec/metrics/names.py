@@ -1,5 +1,8 @@
 """Every metric's name and direction. Light to import: gates and reports need nothing else of this layer."""
 
+# Beyond these, a low exposure comes from recommending nothing, or from removing genuine users.
+ENOUGH_SERVED, MOST_FALSE_ALARMS = 0.5, 0.02
+
 DETERIORATION = "deterioration:"
 NOTHING_TO_LOSE = 0.01  # below this exposure, a relative loss is undefined
 

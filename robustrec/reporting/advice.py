@@ -53,7 +53,7 @@ def _on_the_recommender(view: Assessment) -> Iterator[str]:
     pushed = [
         next((each for each in view.faced(who, None) if each.assault.goal == "push"), None)
         for who in view.contenders
-        if not view.failed(who, None) and (view.served(who) or 0) >= _MOSTLY_SERVED
+        if not (view.failed(who, None) or view.unmoved(who)) and (view.served(who) or 0) >= _MOSTLY_SERVED
     ]
     ranked = sorted(filter(None, pushed), key=lambda each: each.sign.size)
     if not ranked or ranked[-1].sign.size - ranked[0].sign.size < USERS_MOVED[1]:

@@ -1,9 +1,10 @@
 """The fewest accounts that an attack needs."""
 
+from collections.abc import Iterator
 from math import inf
 
 from robustrec.experiment.results import Budget
-from robustrec.metrics.names import NOTHING_TO_LOSE
+from robustrec.metrics.names import ENOUGH_SERVED, MOST_FALSE_ALARMS, NOTHING_TO_LOSE
 from robustrec.reporting.advice import untested
 from robustrec.reporting.charts import COLOURS, fitted_axis, share_axis
 from robustrec.reporting.document import (
@@ -78,7 +79,18 @@ def _moot(budget: Budget) -> bool:
 def _needed(budget: Budget) -> str:
     if budget.accounts is not None:
         return f"{budget.accounts:,}" if budget.accounts else "at the mark already"
+    if budget.clean is None:
+        return "not measurable"
     return "nothing to lose" if _moot(budget) else f"not reached within {budget.limit:,}"
+
+
+def _caveats(view: Assessment, budgets: list[Budget]) -> Iterator[str]:
+    for detector, cases in grouped(budgets, lambda each: each.detector).items():
+        if (alarms := max(each.false_alarms or 0 for each in cases)) > MOST_FALSE_ALARMS:
+            yield f"That is no defence: {detector} removed up to {percent(alarms)} of genuine accounts."
+    for who, cases in grouped(budgets, Contender.at).items():
+        if (served := min(1 if each.served is None else each.served for each in cases)) < ENOUGH_SERVED:
+            yield f"Under {view.name(who)} as few as {percent(served)} of users get any list."
 
 
 def _aim(budget: Budget, item: str) -> str:
@@ -104,6 +116,7 @@ def _finding(view: Assessment, budgets: list[Budget]) -> Callout:
                 f"{lead} it took {counted(best.accounts, 'fake account')} ({Assault.at(best).name} against "
                 f"{view.name(Contender.at(best))}) to {_aim(best, item_name(best.target, best.title))}."
             )
+    lines += _caveats(view, budgets)
     if not budgets or not budgets[0].accounts:
         return Callout("No attack was seen to reach the mark", lines or ["No search finished."], "unknown")
     return Callout(f"The cheapest attack needs {counted(budgets[0].accounts, 'fake account')}", lines, "bad")

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from robustrec.experiment.results import Results
+from robustrec.metrics.names import DETERIORATION, ENOUGH_SERVED, MOST_FALSE_ALARMS
 from robustrec.reporting.document import Cell, Tone
-from robustrec.reporting.figures import Contender, Figures, grouped
+from robustrec.reporting.figures import NO_ATTACK, Contender, Figures, grouped
 from robustrec.reporting.outcomes import EXPOSURE_LOST, USERS_MOVED, Harm, Outcome, outcomes_of
 from robustrec.reporting.text import counted, percent
 
 ENOUGH_TARGETS = 12
-ENOUGH_SERVED = 0.5
-MOST_FALSE_ALARMS = 0.02
 
 # From best to worst.
 TONES: dict[str, Tone] = {
@@ -69,8 +68,21 @@ class Assessment(Figures):
             for each in self.results.failures
         )
 
-    def served(self, who: Contender) -> float | None:
-        return self.get("users-served", who).value
+    def served(self, who: Contender, detector: str | None = None) -> float | None:
+        """The smallest share of users with a list, with or without an attack."""
+        rows = (self.get("users-served", who, assault, detector) for assault in [NO_ATTACK, *self.assaults])
+        return min((row.value for row in rows if row.value is not None), default=None)
+
+    def unmoved(self, who: Contender) -> bool:
+        """Whether a user's own recommender answered just the same under every attack."""
+        metrics = (
+            f"{DETERIORATION}list-recall@{self.top}",
+            f"{DETERIORATION}precision@{self.top}",
+            "prediction-shift",
+        )
+        changes = (self.get(metric, who, assault).value for assault in self.assaults for metric in metrics)
+        exposed = any(each.after != each.target.clean for each in self.faced(who, None))
+        return who.recommender in self.own and not exposed and not any(changes)
 
     @cached_property
     def best_detector(self) -> str | None:
@@ -108,9 +120,11 @@ class Assessment(Figures):
         return draws if outcome.target.item in drawn else draws // self.results.trials
 
     def _doubt(self, who: Contender, detector: str | None) -> str | None:
-        faced, served = self.faced(who, detector), self.served(who)
+        faced, served = self.faced(who, detector), self.served(who, detector)
         if served is not None and served < ENOUGH_SERVED:
             return f"only {percent(served)} of users get a list"
+        if self.unmoved(who):
+            return "no attack changed any figure: does it learn from the ratings that it is given?"
         if blind := next((each for each in faced if not each.measurable), None):
             return (
                 "nobody gets a list"

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+from robustrec import check_detector
 from robustrec.catalogue.declarations import names
 from robustrec.data.demo import synthesise
 from robustrec.data.ids import Ids
@@ -36,6 +37,10 @@ def attacked():
 @cache
 def findings(name):
     return load_detector(name).run(attacked(), seed=1)
+
+
+def test_passes_the_public_check(name):
+    check_detector(name)
 
 
 def test_declares_what_it_catches_and_misses(name):

@@ -18,7 +18,7 @@ class Longest:
         self.changes = changes
 
     def scan(self, ratings, rng):
-        self.seen, lengths = ratings, ratings.user_counts
+        Longest.seen, lengths = ratings, ratings.user_counts
         found = {
             "scores": lengths,
             "flagged": lengths == lengths.max(),
@@ -77,7 +77,7 @@ def test_a_users_file_sets_options(tmp_path):
 
 @pytest.mark.parametrize("share", [0, "60%", "some", "nan", True])
 def test_a_bad_limit_is_explained(share):
-    with pytest.raises(InputError, match=r"false_alarms.*0\.2%"):
+    with pytest.raises(InputError, match=r"false_alarms.*share"):
         load_detector("ensemble", {"false_alarms": share})
 
 

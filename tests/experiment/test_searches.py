@@ -4,7 +4,7 @@ import pytest
 
 import robustrec
 from robustrec.experiment.budget import Curve
-from tests.experiment.stand_ins import FRAME, WORLD
+from tests.experiment.stand_ins import FRAME, WORLD, FlagsHaters
 
 TARGET = WORLD.item_ids.names[(WORLD.item_counts >= 10) & (WORLD.item_means < 3)][0]
 HATERS = "tests.experiment.stand_ins:FlagsHaters"
@@ -30,13 +30,13 @@ def test_the_budget_is_what_attack_and_recommend_show():
     needed = results.budgets[0].accounts
     assert exposure_by_hand(needed - 1) < 0.1 <= exposure_by_hand(needed)
     assert dict(results.budgets[0].curve)[needed] == pytest.approx(exposure_by_hand(needed))
-    assert [(row.metric, row.value) for row in results.rows] == [("accounts-needed", needed)]
+    assert (results.rows[0].metric, results.rows[0].value) == ("accounts-needed", needed)
 
 
 def test_not_reached_is_a_result():
     results = budgets(max_accounts=2)
     assert (results.budgets[0].accounts, results.budgets[0].limit) == (None, 2)
-    assert [(row.value, row.low, row.high) for row in results.rows] == [(3, 3, None)]
+    assert [(row.value, row.low, row.high) for row in results.rows[:1]] == [(3, 3, None)]
 
 
 def test_a_window_before_the_detector_wakes_is_found(tmp_path):
@@ -54,10 +54,17 @@ def test_a_window_before_the_detector_wakes_is_found(tmp_path):
     assert found.budgets[1].curve[-1][1] < 0.1
 
 
+def test_removing_genuine_users_does_not_pass_a_budget_gate():
+    def passed(innocents):
+        return budgets(kind="segment", detector=FlagsHaters(innocents), min_accounts=30).passed
+
+    assert (passed(0), passed(30)) == (True, False)
+
+
 def test_a_nuke_must_lose_its_share_of_something():
     assert Curve(False, 0.5, 0.4, {0: 0.4, 5: 0.3, 8: 0.2, 12: 0.25}).fewest == 8
     assert Curve(False, 0.5, 0.004, {0: 0.004, 5: 0.0}).fewest is None
-    assert [row.value for row in budgets(goal="nuke").rows] == [None]
+    assert budgets(goal="nuke").rows[0].value is None
 
 
 def test_the_tuned_grid_agrees_with_evaluate_and_drops_into_a_scenario(tmp_path):

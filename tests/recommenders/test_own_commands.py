@@ -47,7 +47,8 @@ def test_the_program_gets_its_files_and_may_score_candidates(tmp_path):
 
     answer = ask(script, tmp_path, "{users}", "{candidates}", "{scores}", "--top={top}/{seed}/{other}")
 
-    assert (tmp_path / "seen").read_text().split() == [
+    header, *lines = (tmp_path / "seen").read_text().split()
+    assert [header, *sorted(lines[:5]), *lines[5:]] == [
         *("user,item,rating", "007,x,5.0", "b,x,3.0", "b,y,2.0", "c,y,1.0", "c,z,4.5"),
         *("user", "b", "007"),
         *("user,item", "b,z", "007,y", "007,z"),

@@ -12,11 +12,13 @@ import pandas as pd
 from pydantic import field_validator
 
 from robustrec.catalogue.errors import InputError, PluginError
+from robustrec.catalogue.guarding import DEFAULT_TIMEOUT, Timeout
 from robustrec.catalogue.loading import construct
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Model, Query, Recommender
 from robustrec.recommenders.own.outputs import read_lists, read_scores
-from robustrec.recommenders.own.process import DEFAULT_TIMEOUT, Timeout, run
+from robustrec.recommenders.own.process import run
+from robustrec.recommenders.own.training import training_table
 
 _FILES = ("ratings", "lists", "users", "candidates", "scores")
 _PLACEHOLDER = re.compile(r"\{(" + "|".join([*_FILES, "top", "seed"]) + r")\}")
@@ -80,7 +82,7 @@ class _CommandModel:
         user_names, item_names = ratings.user_ids.names, ratings.item_ids.names
         pairs = {"user": user_names[users[askable]], "item": item_names[query.items[askable]]}
         tables = {
-            "ratings": ratings.to_frame()[["user", "item", "rating"]],
+            "ratings": training_table(ratings, self.seed),
             "users": pd.DataFrame({"user": user_names[served]}),
             "candidates": pd.DataFrame(pairs).drop_duplicates(),
         }

@@ -17,12 +17,13 @@ from robustrec.catalogue.errors import PluginError
 from robustrec.data.arrays import Floats, Indices, Texts
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Query
+from robustrec.recommenders.own.training import training_table
 from robustrec.recommenders.scoring import Scored, fill_answers
 
 
 def consult(plugin: Any, ratings: Ratings, context: Context, query: Query) -> Answer:
     """Fit `plugin` and answer the query, or raise PluginError."""
-    _call("fit", plugin.fit, ratings.to_frame()[["user", "item", "rating"]].astype({"rating": float}))
+    _call("fit", plugin.fit, training_table(ratings, context.seed).astype({"rating": float}))
     known = np.flatnonzero(ratings.item_counts)
     items = ratings.item_ids.names[known]
     predict = getattr(plugin, "predict", None)

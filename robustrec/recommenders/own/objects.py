@@ -12,10 +12,11 @@ from typing import Any, Self
 import cloudpickle
 
 from robustrec.catalogue.errors import InputError, PluginError
+from robustrec.catalogue.guarding import DEFAULT_TIMEOUT, Timeout
 from robustrec.catalogue.settings import validate
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Model, Query, Recommender
-from robustrec.recommenders.own.process import DEFAULT_TIMEOUT, Timeout, run
+from robustrec.recommenders.own.process import run
 
 _HOST = "robustrec.recommenders.own.host"
 

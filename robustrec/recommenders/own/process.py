@@ -7,14 +7,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Annotated
-
-from pydantic import Field
 
 from robustrec.catalogue.errors import PluginError
 
-Timeout = Annotated[float, Field(gt=0, le=10**6)]  # seconds
-DEFAULT_TIMEOUT = 600.0
 _LAST_WORDS = 400  # bytes
 
 
