@@ -1,6 +1,6 @@
 """The tables of docs/detectors.md. Usage: python benchmarks/detection.py DATA_FOLDER [PART ...]
 
-Parts: clean, foreign, spam, attacks, rivals, speed. All of them take about 15 minutes of one core.
+Parts: clean, foreign, spam, attacks, rivals, speed. All of them take about 20 minutes of one core.
 """
 
 import sys
@@ -22,7 +22,7 @@ from robustrec.data.demo import synthesise
 from robustrec.data.loading import load
 from robustrec.data.source import ReadOptions
 from robustrec.detectors.screening import load_detector
-from robustrec.recommenders.base import Context
+from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.loading import load_recommender
 
 FILES = {
@@ -178,8 +178,10 @@ def speed():
 
     knn, ratings = load_recommender("plain", {"neighbours": 200}), read("ml-1m")
     row("warm-up", read("ml-100k"))
-    fits = [seconds(knn.fit, ratings, Context.for_data(ratings, 0)) for _ in range(3)]
-    print(f"\nOne kNN fit on ml-1m: {min(fits):.2f} CPU seconds")
+    # The model finds neighbours only when asked, so a fit is timed with one list an account.
+    query, context = Query.lists(np.arange(ratings.n_users, dtype=np.int32), 1), Context.for_data(ratings, 0)
+    fits = [seconds(lambda: knn.fit(ratings, context).answer(query, [knn])) for _ in range(2)]
+    print(f"\nOne kNN fit with one list an account, on ml-1m: {min(fits):.2f} CPU seconds")
     print_table(["Data", "Ratings", *DETECTORS[:3]], (row(name, read(name)) for name in MOVIELENS[:2]))
     worlds = synthesise(6_000, 4_000, 130, seed=101), synthesise(60_000, 12_000, 118, seed=101)
     rows = (
