@@ -42,7 +42,8 @@ class Judge:
         again, purity = weigh(self.survey, crew.likeness, self.active).nats, crew.purity(self.active)
         strength = self._strength(crew, lead, again, purity)
         # Small faults in the model add up over many accounts, so a large crew with lookalikes needs more.
-        if strength < 6 * (1 - purity) * np.sqrt(np.median(agreed)):
+        size = np.median(agreed)
+        if strength < (1 - purity) * max(6 * np.sqrt(size), size / 4):
             return False
 
         def stands_out(nats: Floats) -> bool:
