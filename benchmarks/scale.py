@@ -24,7 +24,7 @@ detector = { kind = "ensemble" }
 def run(work, scenario, size):
     data, out = work / f"{size}.parquet", work / f"{Path(scenario).stem}-{size}"
     if not data.exists():
-        synthesise(*SIZES[size], median_length=108, seed=1).to_frame().to_parquet(data)
+        synthesise(*SIZES[size], median_length=112, seed=1).to_frame().to_parquet(data)
     cost = cost_of(*ROBUSTREC, "scenario", scenario, "--data", data, "--out", out, "--jobs", 2)
     return Path(scenario).stem, size, *cost[:4]
 

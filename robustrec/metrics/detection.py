@@ -23,8 +23,8 @@ class Detection(NamedTuple):
 
     @classmethod
     def measure(cls, scores: Floats, flagged: Flags, fake: Flags) -> Self:
-        counts = (int(marks.sum()) for marks in (fake, flagged & fake, ~fake, flagged & ~fake))
-        counted = cls(*counts)
+        fakes, caught = int(fake.sum()), int((flagged & fake).sum())
+        counted = cls(fakes, caught, len(fake) - fakes, int(flagged.sum()) - caught)
         if not counted.fakes:
             return counted
         level = np.unique(-scores, return_inverse=True)[1]

@@ -47,7 +47,7 @@ def tally_lists(held: Ratings, lists: Indices, tops: Sequence[int], *, singles: 
         ranks[lists[:, place][held.users] == held.items] = place + 1
 
     def by_user(weights: Floats | Flags) -> Floats:
-        return np.bincount(held.users, weights, held.n_users)
+        return np.bincount(held.users, weights, held.n_users).astype(float)
 
     likes = by_user(liked)
     sums = {"served": (lists[:, 0] >= 0).astype(float), "likes-any": (likes > 0).astype(float)}

@@ -26,7 +26,7 @@ class Measure(NamedTuple):
         centred = similarity in ("pearson", "centred-cosine")
         values = deviations if centred else ratings.values.astype(np.float64)
         whole = similarity == "centred-cosine"
-        norms = np.bincount(ratings.users, values**2, ratings.n_users) if whole else np.zeros(0)
+        norms = np.bincount(ratings.users, values**2, ratings.n_users).astype(float) if whole else np.zeros(0)
         floor = float(np.float32(max(threshold**2, _NOISE)))
         return cls(ratings.rows(values), norms, similarity == "pearson-classic", floor)
 
