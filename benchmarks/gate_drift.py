@@ -35,7 +35,7 @@ def verdict(results):
 
 
 def rows(folder, seed):
-    scenario = read_toml(locate("scenarios", "quick")) | {"seed": seed}
+    scenario = read_toml(locate("scenarios", "ci")) | {"seed": seed, "gate": []}
     for source in ("demo", folder / "ml-100k/u.data", folder / "ml-latest-small/ratings.csv"):
         ratings = load(source).ratings.to_frame().sort_values("timestamp", kind="stable")
         first, *later = (ratings.head(round(len(ratings) * 1.01 ** (night - 10))) for night in range(11))

@@ -147,7 +147,7 @@ class Bench:
             arguments = ["--data", self.data[data][0], "--out", self.scratch / "standard", "--jobs", jobs]
             return data, jobs, *cost_of(*ROBUSTREC, "scenario", *arguments)[:3]
 
-        runs = [("ML-100K", 2), ("ML-1M", 2), ("ML-1M", 1)]
+        runs = [("ML-100K", 2), ("ML-100K", 1), ("ML-1M", 2)]
         print_table(["standard", "Jobs", "Wall s", "CPU s", "MB a process"], (run(*each) for each in runs))
 
 

@@ -69,7 +69,7 @@ def detect(
             "detect", spelt(data, dataset), **shareable({"detector": detector} | options), out="out"
         ),
         max_flagged=max_flagged,
-        false_alarms=screen.engine.false_alarms if isinstance(screen.engine, Detector) else None,
+        false_alarms=_limit(screen.engine, labelled=labels is not None),
         catches=screen.declared.catches,
         misses=screen.declared.misses,
         notes=tuple(notes),
@@ -78,6 +78,12 @@ def detect(
         with display.waiting("Writing the files"):
             _write(scan, dataset, found, Path(out), inputs)
     return scan
+
+
+def _limit(engine: object, *, labelled: bool) -> float | None:
+    if not isinstance(engine, Detector):
+        return None
+    return engine.limit if labelled else engine.false_alarms
 
 
 def _accounts(ratings: Ratings, found: Findings) -> pd.DataFrame:

@@ -20,7 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # What a worker needs at its peak; see docs/scale.md.
-_BYTES_AT_REST, _BYTES_A_RATING = 500_000_000, 130
+_BYTES_AT_REST, _BYTES_A_RATING, _BYTES_A_RATING_SCANNED = 500_000_000, 100, 170
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Workers:
 
     def processes(self, plan: Plan) -> int:
         """How many fit in memory."""
-        need, free = _BYTES_AT_REST + _BYTES_A_RATING * len(plan.ratings), psutil.virtual_memory().available
+        each = _BYTES_A_RATING_SCANNED if plan.guards else _BYTES_A_RATING
+        need, free = _BYTES_AT_REST + each * len(plan.ratings), psutil.virtual_memory().available
         if need > free and not self.scheduler:
             raise InputError(
                 f"This data needs about {need / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB are free. "

@@ -44,13 +44,13 @@ class File:
     @classmethod
     def at(cls, source: str | Path, base: Path = Path()) -> Self:
         if str(source) == "-":
-            return cls("standard input", _drain(sys.stdin.buffer, MAX_BYTES, "standard input"))
+            return cls("standard input", _drain(sys.stdin.buffer, "standard input"))
         if "\0" in str(source):
             raise InputError(f"{str(source)!r:.300} is not the name of a file.")
         path = base / os.path.expanduser(source)  # noqa: PTH111 (pathlib's raises for an unknown ~name)
         try:
             with path.open("rb") as stream:
-                return cls(str(path), path if path.is_file() else _drain(stream, MAX_BYTES, str(path)))
+                return cls(str(path), path if path.is_file() else _drain(stream, str(path)))
         except OSError as error:
             raise InputError(f"Cannot read {path!s:.300}: {error.strerror}. Check the name.") from None
 
@@ -82,9 +82,9 @@ class File:
                 check_size(size, MAX_BYTES, self.label)
                 stream.seek(0)
                 if self.member:
-                    return _drain(zipfile.ZipFile(stream).open(self.member), room_for(size), self.label)
+                    return _drain(zipfile.ZipFile(stream).open(self.member), self.label, stream)
                 if compression:
-                    return _drain(compression[1].open(stream), room_for(size), self.label)
+                    return _drain(compression[1].open(stream), self.label, stream)
                 return stream.read()
         except _DAMAGE as error:
             raise self.damaged(error) from None
@@ -158,8 +158,9 @@ def as_one_string(data: bytes | memoryview) -> Any:
     return pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(data))
 
 
-def _drain(stream: IO[bytes], limit: int, label: str) -> bytes:
+def _drain(stream: IO[bytes], label: str, packed: IO[bytes] | None = None) -> bytes:
+    """Expansion is judged on what has been read of `packed` so far, so that a bomb is refused early."""
     held = io.BytesIO()
     while chunk := stream.read(1 << 22):
-        check_size(held.tell() + held.write(chunk), limit, label)
+        check_size(held.tell() + held.write(chunk), room_for(packed.tell()) if packed else MAX_BYTES, label)
     return held.getvalue()
