@@ -55,3 +55,17 @@ def test_a_contest_is_lost_only_by_a_clear_loss():
     assert contest(won=[True, False], clearly_lost=[False, False]) == TOO_CLOSE
     assert contest(won=[True, False], clearly_lost=[False, True]) == FAILS
     assert contest(won=[], clearly_lost=[]) != HOLDS
+
+
+def test_a_small_push_captures_weighted_on_ml_100k_until_it_is_sanitised():
+    keys = {
+        "seed": 7,
+        "top": 10,
+        "attack": {"kind": "average", "size": "5%", "targets": [1376]},
+        "recommender": {"kind": "weighted"},
+        "detector": {"kind": "cnn-lstm"},
+    }
+    rows = robustrec.scenario(keys, data=real_file("ml-100k/u.data"), jobs=1).rows
+    exposure = {row.stage: row.value for row in rows if row.metric == "exposure@10"}
+    assert exposure["attacked"] == pytest.approx(0.9, abs=0.05)
+    assert max(exposure["clean"], exposure["sanitised"]) < 0.02
