@@ -54,7 +54,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
         if text is None:
             raise InputError(f"{path} is not text. Save it as UTF-8.")
-        return tomllib.loads(str(text))
+        return tomllib.loads(str(text).replace("\xa0", " "))  # as pasted from a web page
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:

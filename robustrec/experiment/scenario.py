@@ -94,7 +94,7 @@ class DetectorEntry(Entry):
 
 
 class DataEntry(ReadOptions):
-    path: str | None = None
+    path: str | None = Field(default=None, min_length=1)
 
 
 class Scenario(Settings):

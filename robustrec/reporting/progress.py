@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn
 
+from robustrec.reporting.text import printable
+
 if TYPE_CHECKING:
     from robustrec.data.source import DataSummary
     from robustrec.experiment.plan import Plan
@@ -22,7 +24,7 @@ class Display:
     def announce(self, plan: "Plan", data: "DataSummary", fits: int | None = None) -> None:
         trials = plan.scenario.trial_count
         self._console.print(
-            f"{data.ratings:,} ratings by {data.users:,} users of {data.items:,} items.\n"
+            f"{printable(data.name)}: {data.ratings:,} ratings by {data.users:,} users of {data.items:,} items.\n"
             f"Attacks: {len(plan.cells)}, recommenders: {len(plan.contenders)}, "
             f"detectors: {len(plan.guards)}, trials: {trials}.\n"
             f"Each recommender is fitted at most {fits or plan.stages * trials:,} times."

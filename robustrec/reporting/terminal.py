@@ -61,10 +61,10 @@ def _parts(block: dict[str, Any]) -> Iterator[Text | Table]:
 def _table(block: dict[str, Any]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for place, name in enumerate(block["columns"]):
-        side: Any = "left" if place < block["labels"] else "right"
-        table.add_column(
-            Text(name), justify=side, overflow="fold", min_width=max(map(len, name.split()), default=1)
-        )
+        if place < block["labels"]:
+            table.add_column(Text(name), overflow="fold", min_width=max(map(len, name.split()), default=1))
+        else:
+            table.add_column(Text(name), justify="right", overflow="fold")
     for row in block["rows"]:
         table.add_row(*map(_cell, row))
     return table

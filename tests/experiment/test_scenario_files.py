@@ -96,6 +96,11 @@ def test_a_scenario_file_as_editors_save_it(tmp_path, encoding, ending):
     )
 
 
+def test_a_scenario_pasted_from_a_web_page(tmp_path):
+    (tmp_path / "mine.toml").write_text(TEXT.replace(" ", "\xa0"), "utf-8")
+    assert read_scenario(tmp_path / "mine.toml", {})[0].trials == 1
+
+
 def test_paths_are_relative_to_the_file_and_never_stored(tmp_path):
     FRAME.to_csv(tmp_path / "ratings.csv", index=False)
     (tmp_path / "copy.toml").write_text((bundled("attacks") / "average.toml").read_text())
@@ -130,6 +135,7 @@ def test_paths_are_relative_to_the_file_and_never_stored(tmp_path):
         ({"recommender": {"kind": "plain", "similarity": "person"}}, "Did you mean 'pearson'"),
         ({"recommender": {"kind": "plain", "neighbours": 0}}, "neighbours cannot be 0"),
         ({"recommender": []}, "recommender"),
+        ({"data": {"path": ""}}, "data.path cannot be ''"),
         ({"trials": 6}, "only 5 folds"),
     ],
 )
