@@ -24,7 +24,8 @@ class Display:
     def announce(self, plan: "Plan", data: "DataSummary", fits: int | None = None) -> None:
         trials = plan.scenario.trial_count
         self._console.print(
-            f"{printable(data.name)}: {data.ratings:,} ratings by {data.users:,} users of {data.items:,} items.\n"
+            f"{printable(data.name)}: {data.ratings:,} ratings by {data.users:,} users "
+            f"of {data.items:,} items.\n"
             f"Attacks: {len(plan.cells)}, recommenders: {len(plan.contenders)}, "
             f"detectors: {len(plan.guards)}, trials: {trials}.\n"
             f"Each recommender is fitted at most {fits or plan.stages * trials:,} times."

@@ -13,7 +13,7 @@ from rich.text import Text
 from robustrec.reporting import document
 
 _STYLES = {"": "", "good": "bold blue", "warn": "bold yellow", "bad": "bold red", "unknown": "bold magenta"}
-_LOG_WIDTH = 132
+_LOG_WIDTH, _SHORT_NAME = 132, 16
 
 
 def show(blocks: Sequence[document.Block], out: Path | None = None) -> None:
@@ -61,10 +61,9 @@ def _parts(block: dict[str, Any]) -> Iterator[Text | Table]:
 def _table(block: dict[str, Any]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for place, name in enumerate(block["columns"]):
-        if place < block["labels"]:
-            table.add_column(Text(name), overflow="fold", min_width=max(map(len, name.split()), default=1))
-        else:
-            table.add_column(Text(name), justify="right", overflow="fold")
+        side: Any = "left" if place < block["labels"] else "right"
+        short_names = not place and all(len(row[0]["text"]) <= _SHORT_NAME for row in block["rows"])
+        table.add_column(Text(name), justify=side, overflow="fold", no_wrap=short_names)
     for row in block["rows"]:
         table.add_row(*map(_cell, row))
     return table
