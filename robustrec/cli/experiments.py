@@ -1,7 +1,7 @@
 """Commands that run trials."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,37 +10,25 @@ from robustrec.cli import options as o
 from robustrec.cli.verdicts import conclude
 
 
+@o.sharing(*o.READING, o.ITEMS, o.SEED_OVERRIDE, o.JOBS, o.SCHEDULER)
 def scenario(
     name: Annotated[str, Argument(metavar="[NAME|FILE.toml]", help="See `robustrec list`.")] = "standard",
-    data: o.DataOption = None,
-    out: o.Out = o.DEFAULT_OUT,
+    data: Annotated[
+        str | None, Option("--data", metavar="DATA", help=f"{o.DATA_HELP} Replaces the scenario's.")
+    ] = None,
+    out: o.Out = Path("robustrec-out"),
     baseline: o.Baseline = None,
     model: o.Models = None,
-    columns: o.Columns = None,
-    scale: o.Scale = None,
-    missing: o.Missing = None,
-    items: o.Items = None,
-    seed: o.SeedOverride = None,
-    jobs: o.Jobs = None,
-    scheduler: o.Scheduler = None,
+    **shared: Any,
 ) -> None:
     """The main job: attack, detect, score and report."""
-    reading = o.reading(columns, scale, missing, items)
     results = robustrec.scenario(
-        name,
-        data=data,
-        out=out,
-        baseline=baseline,
-        model=model,
-        seed=seed,
-        jobs=jobs,
-        scheduler=scheduler,
-        progress=True,
-        **reading,
+        name, data=data, out=out, baseline=baseline, model=model, progress=True, **shared
     )
     conclude(results, out)
 
 
+@o.sharing(*o.KNN, *o.READING, o.ITEMS, o.SEED, o.JOBS)
 def evaluate(
     data: o.Data,
     model: o.Models = None,
@@ -54,15 +42,7 @@ def evaluate(
     sample: Annotated[
         str | None, Option(metavar="N|N%", help="The most users to score (default 10000).")
     ] = None,
-    similarity: o.Similarity = None,
-    neighbours: o.Neighbours = None,
-    threshold: o.Threshold = None,
-    columns: o.Columns = None,
-    scale: o.Scale = None,
-    missing: o.Missing = None,
-    items: o.Items = None,
-    seed: o.Seed = 0,
-    jobs: o.Jobs = None,
+    **shared: Any,
 ) -> None:
     """Score recommenders on clean data."""
     results = robustrec.evaluate(
@@ -74,12 +54,7 @@ def evaluate(
         folds=folds,
         trials=trials,
         sample=sample,
-        similarity=similarity,
-        neighbours=neighbours,
-        threshold=threshold,
-        seed=seed,
-        jobs=jobs,
         progress=True,
-        **o.reading(columns, scale, missing, items),
+        **shared,
     )
     conclude(results, out)

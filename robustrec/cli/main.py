@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from robustrec.catalogue.errors import InputError, PluginError, RunError
-from robustrec.cli import detection, experiments, searches, tools, verdicts
+from robustrec.cli import experiments, searches, tools, verdicts
 from robustrec.reporting.text import printable
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
 for command in (
     experiments.scenario,
     tools.attack,
-    detection.detect,
+    tools.detect,
     tools.recommend,
     experiments.evaluate,
     searches.tune,

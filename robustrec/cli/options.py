@@ -1,18 +1,16 @@
 """The arguments that commands share."""
 
+from collections.abc import Callable
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-if TYPE_CHECKING:
-    from robustrec.api.inputs import Reading
-
-_DATA = "A ratings file, - for standard input, demo, or a MovieLens name such as ml-100k."
+DATA_HELP = "A ratings file, - for standard input, demo, or a MovieLens name such as ml-100k."
 _READING, _KNN, _RUNNING = "Reading the data", "User-kNN", "Running"
 
-Data = Annotated[str, Argument(metavar="DATA", help=_DATA, show_default=False)]
-DataOption = Annotated[str | None, Option("--data", metavar="DATA", help=f"{_DATA} Replaces the scenario's.")]
+Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP, show_default=False)]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
 Baseline = Annotated[
     Path | None, Option(metavar="results.json", help="Fail if a figure is worse than in these results.")
@@ -24,49 +22,37 @@ Models = Annotated[
     Option(metavar="M", help="A recommender: a name, FILE.toml or module:Class. Repeat for several."),
 ]
 
-Columns = Annotated[
-    str | None,
-    Option(
-        metavar="USER,ITEM,RATING",
-        help="Names, or positions from 1; a fourth is the time.",
-        rich_help_panel=_READING,
+
+def _option(name: str, kind: type, metavar: str, text: str, panel: str, **limits: Any) -> Parameter:
+    option = Option(metavar=metavar, help=text, rich_help_panel=panel, **limits)
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
+
+
+READING = (
+    _option(
+        "columns", str, "USER,ITEM,RATING", "Names, or positions from 1; a fourth is the time.", _READING
     ),
-]
-Scale = Annotated[str | None, Option(metavar="LOW:HIGH", help="The rating scale.", rich_help_panel=_READING)]
-Missing = Annotated[
-    str | None, Option(metavar="VALUE", help="The rating that means 'not rated'.", rich_help_panel=_READING)
-]
-Items = Annotated[
-    Path | None, Option(metavar="FILE", help="Item titles and genres.", rich_help_panel=_READING)
-]
-
-Similarity = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="pearson (default), cosine, pearson-classic or centred-cosine.",
-        rich_help_panel=_KNN,
-    ),
-]
-Neighbours = Annotated[
-    int | None, Option(metavar="K", help="Use the K most similar users (default 200).", rich_help_panel=_KNN)
-]
-Threshold = Annotated[
-    float | None, Option(metavar="T", help="Use every user more similar than T.", rich_help_panel=_KNN)
-]
-
-_SEED = Option(metavar="N", min=0, help="The same seed gives the same result.", rich_help_panel=_RUNNING)
-Seed = Annotated[int, _SEED]
-SeedOverride = Annotated[int | None, _SEED]
-Jobs = Annotated[
-    int | None, Option(metavar="N", help="Cores to use (default: all).", rich_help_panel=_RUNNING)
-]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=_RUNNING)
-]
-
-DEFAULT_OUT = Path("robustrec-out")
+    _option("scale", str, "LOW:HIGH", "The rating scale.", _READING),
+    _option("missing", str, "VALUE", "The rating that means 'not rated'.", _READING),
+)
+ITEMS = _option("items", Path, "FILE", "Item titles and genres.", _READING)
+KNN = (
+    _option("similarity", str, "NAME", "pearson (default), cosine, pearson-classic or centred-cosine.", _KNN),
+    _option("neighbours", int, "K", "Use the K most similar users (default 200).", _KNN),
+    _option("threshold", float, "T", "Use every user more similar than T.", _KNN),
+)
+SEED_OVERRIDE = _option("seed", int, "N", "The same seed gives the same result.", _RUNNING, min=0)
+SEED = SEED_OVERRIDE.replace(default=0)
+JOBS = _option("jobs", int, "N", "Cores to use (default: all).", _RUNNING)
+SCHEDULER = _option("scheduler", str, "ADDRESS", "Run on this Dask cluster.", _RUNNING)
 
 
-def reading(columns: str | None, scale: str | None, missing: str | None, items: Path | None) -> "Reading":
-    return {"columns": columns, "scale": scale, "missing": missing, "items": items}
+def sharing(*options: Parameter) -> Callable[[Any], Any]:
+    """Shows Typer these options in place of a command's `**shared`, which then receives them."""
+
+    def extend(command: Any) -> Any:
+        *own, _ = signature(command).parameters.values()
+        command.__signature__ = signature(command).replace(parameters=[*own, *options])
+        return command
+
+    return extend

@@ -1,7 +1,7 @@
 """Commands that search: for an attack's price, and for a recommender's best setting."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -11,6 +11,7 @@ from robustrec.cli.verdicts import conclude
 from robustrec.reporting.text import printable
 
 
+@o.sharing(*o.KNN, *o.READING, o.ITEMS, o.SEED, o.JOBS, o.SCHEDULER)
 def budget(
     data: o.Data,
     out: o.Out,
@@ -32,16 +33,7 @@ def budget(
     min_accounts: Annotated[
         int | None, Option(metavar="N", help="Fail if fewer accounts are enough.")
     ] = None,
-    similarity: o.Similarity = None,
-    neighbours: o.Neighbours = None,
-    threshold: o.Threshold = None,
-    columns: o.Columns = None,
-    scale: o.Scale = None,
-    missing: o.Missing = None,
-    items: o.Items = None,
-    seed: o.Seed = 0,
-    jobs: o.Jobs = None,
-    scheduler: o.Scheduler = None,
+    **shared: Any,
 ) -> None:
     """Find the fewest fake accounts that reach an exposure."""
     results = robustrec.budget(
@@ -55,19 +47,14 @@ def budget(
         top=top,
         max_accounts=max_accounts,
         min_accounts=min_accounts,
-        similarity=similarity,
-        neighbours=neighbours,
-        threshold=threshold,
-        seed=seed,
-        jobs=jobs,
-        scheduler=scheduler,
         out=out,
         progress=True,
-        **o.reading(columns, scale, missing, items),
+        **shared,
     )
     conclude(results, out)
 
 
+@o.sharing(*o.KNN, *o.READING, o.SEED, o.JOBS)
 def tune(
     data: o.Data,
     out: Annotated[Path | None, Option(metavar="DIR", help="Also write the grid and its plots here.")] = None,
@@ -77,30 +64,11 @@ def tune(
     ] = None,
     top: Annotated[int, Option(metavar="N", help="The length of a list.")] = 3,
     folds: Annotated[int | None, Option(metavar="N", help="Default 5.")] = None,
-    similarity: o.Similarity = None,
-    neighbours: o.Neighbours = None,
-    threshold: o.Threshold = None,
-    columns: o.Columns = None,
-    scale: o.Scale = None,
-    missing: o.Missing = None,
-    seed: o.Seed = 0,
-    jobs: o.Jobs = None,
+    **shared: Any,
 ) -> None:
     """Search for a recommender's best setting."""
     tuning = robustrec.tune(
-        data,
-        model,
-        out=out,
-        metric=metric,
-        top=top,
-        folds=folds,
-        similarity=similarity,
-        neighbours=neighbours,
-        threshold=threshold,
-        seed=seed,
-        jobs=jobs,
-        progress=True,
-        **o.reading(columns, scale, missing, None),
+        data, model, out=out, metric=metric, top=top, folds=folds, progress=True, **shared
     )
     print(tuning.toml, end="")
     if out:

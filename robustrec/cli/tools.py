@@ -1,9 +1,9 @@
 """Commands that do one step on a whole dataset, and `list`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Exit, Option
 
 import robustrec
 from robustrec.catalogue.declarations import summaries
@@ -12,6 +12,7 @@ from robustrec.cli import options as o
 from robustrec.reporting.text import printable
 
 
+@o.sharing(*o.READING, o.ITEMS, o.SEED)
 def attack(
     data: o.Data,
     kind: Annotated[
@@ -32,11 +33,7 @@ def attack(
     profiles: Annotated[
         Path | None, Option(metavar="FILE", help="For --kind replay: the fakes, as user,item,rating.")
     ] = None,
-    columns: o.Columns = None,
-    scale: o.Scale = None,
-    missing: o.Missing = None,
-    items: o.Items = None,
-    seed: o.Seed = 0,
+    **shared: Any,
 ) -> None:
     """Add fake accounts to a dataset."""
     poisoned = robustrec.attack(
@@ -49,9 +46,8 @@ def attack(
         fillers=fillers,
         timing=timing,
         profiles=profiles,
-        seed=seed,
         out=out,
-        **o.reading(columns, scale, missing, items),
+        **shared,
     )
     chosen = poisoned.targets["item"].tolist()
     aimed = f"{len(chosen)} items" if len(chosen) > 5 else ", ".join(map(repr, chosen))
@@ -59,6 +55,46 @@ def attack(
     print(printable(f"Wrote ratings.csv, labels.csv and targets.csv to {out}"))
 
 
+@o.sharing(*o.READING, o.ITEMS, o.SEED, o.JOBS)
+def detect(
+    data: o.Data,
+    out: o.Out,
+    detector: Annotated[
+        str, Option(metavar="NAME", help="A name from `robustrec list`, FILE.toml or module:Class.")
+    ] = "ensemble",
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="Learn from accounts already known: columns user,fake.")
+    ] = None,
+    max_flagged: Annotated[
+        int | None, Option(metavar="N", help="Exit with 1 if more accounts than this are flagged.")
+    ] = None,
+    false_alarms: Annotated[
+        str | None,
+        Option(metavar="SHARE", help="The share of genuine accounts that may be flagged, as 0.2%."),
+    ] = None,
+    device: Annotated[str | None, Option(metavar="cpu|cuda", help="Where a neural detector runs.")] = None,
+    **shared: Any,
+) -> None:
+    """Look for fake accounts, and write a copy of the data without them."""
+    from robustrec.reporting.scan import summarise_scan
+    from robustrec.reporting.terminal import show
+
+    scan = robustrec.detect(
+        data,
+        detector,
+        labels=labels,
+        max_flagged=max_flagged,
+        false_alarms=false_alarms,
+        device=device,
+        out=out,
+        progress=True,
+        **shared,
+    )
+    show(summarise_scan(scan), out)
+    raise Exit(0 if scan.passed else 1)
+
+
+@o.sharing(*o.KNN, *o.READING, o.SEED, o.JOBS)
 def recommend(
     data: o.Data,
     out: Annotated[Path, Option(metavar="FILE.csv", help="The file to write.")],
@@ -67,45 +103,23 @@ def recommend(
     candidates: Annotated[
         Path | None, Option(metavar="FILE", help="Rank only these user,item pairs.")
     ] = None,
-    similarity: o.Similarity = None,
-    neighbours: o.Neighbours = None,
-    threshold: o.Threshold = None,
-    columns: o.Columns = None,
-    scale: o.Scale = None,
-    missing: o.Missing = None,
-    seed: o.Seed = 0,
-    jobs: o.Jobs = None,
+    **shared: Any,
 ) -> None:
     """Write each user's top items."""
-    table = robustrec.recommend(
-        data,
-        model,
-        top=top,
-        candidates=candidates,
-        similarity=similarity,
-        neighbours=neighbours,
-        threshold=threshold,
-        seed=seed,
-        jobs=jobs,
-        out=out,
-        progress=True,
-        **o.reading(columns, scale, missing, None),
-    )
+    table = robustrec.recommend(data, model, top=top, candidates=candidates, out=out, progress=True, **shared)
     print(printable(f"Wrote {len(table):,} rows for {table['user'].nunique():,} users to {out}"))
 
 
+@o.sharing(*o.READING, o.ITEMS)
 def inspect(
     data: o.Data,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    columns: o.Columns = None,
-    scale: o.Scale = None,
-    missing: o.Missing = None,
-    items: o.Items = None,
+    **shared: Any,
 ) -> None:
     """Show how a file is read."""
     from robustrec.reporting.reading import describe_reading
 
-    summary = robustrec.inspect(data, **o.reading(columns, scale, missing, items))
+    summary = robustrec.inspect(data, **shared)
     if as_json:
         print(summary.model_dump_json(indent=2, ensure_ascii=True))
     else:

@@ -1,5 +1,6 @@
 """The command line, as a user types it."""
 
+import inspect
 import json
 import subprocess
 import sys
@@ -7,7 +8,9 @@ import sys
 import pandas as pd
 import pytest
 
-from robustrec.cli.main import main
+import robustrec
+from robustrec.api.inputs import Reading
+from robustrec.cli.main import app, main
 from tests.experiment.stand_ins import FRAME
 
 EXAMPLE = "user,item,rating\n" + "\n".join(
@@ -125,6 +128,12 @@ def test_bad_input_gets_one_message_and_writes_nothing(cli, tmp_path, line, mess
     assert (code, out, err.count("Error:")) == (2, "", 1)
     assert message in err
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("command", [each.callback for each in app.registered_commands if not each.name])
+def test_every_option_is_a_keyword_of_the_function(command):
+    keywords = {*inspect.signature(getattr(robustrec, command.__name__)).parameters, *Reading.__annotations__}
+    assert set(inspect.signature(command).parameters) - keywords <= {"name", "as_json"}
 
 
 @pytest.mark.parametrize("command", ["--help", "list"])
