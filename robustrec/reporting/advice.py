@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from robustrec.catalogue import declarations
+from robustrec.metrics.names import MOST_FALSE_ALARMS
 from robustrec.reporting.figures import Figures
 from robustrec.reporting.outcomes import USERS_MOVED, Harm
 from robustrec.reporting.text import counted, decimal, item_name, listed, percent
-from robustrec.reporting.verdicts import ENOUGH_TARGETS, MOST_FALSE_ALARMS, Assessment
+from robustrec.reporting.verdicts import ENOUGH_TARGETS, Assessment
 
 _MOSTLY_SERVED = 0.9
 
@@ -33,7 +34,7 @@ def _on_the_detector(view: Assessment) -> Iterator[str]:
         return
     through = [each for each in view.outcomes if each.target.detector == detector and each.sign.harm]
     harmful = {each.assault for each in view.outcomes if not each.target.detector and each.sign.harm}
-    stopped = len(harmful - {each.assault for each in through})
+    stopped = len(harmful - {each.assault for each in through} - view.unmeasured(detector))
     if alarms > MOST_FALSE_ALARMS:
         yield f"Do not deploy {detector} as set: it removed up to {percent(alarms)} of genuine accounts."
     elif stopped and 2 * stopped >= len(harmful):

@@ -118,7 +118,7 @@ def _tiles(view: Assessment) -> list[Block]:
     if harmful:
         fewest = min(each.assault.accounts or 0 for each in harmful)
         tiles.append((f"{fewest:,}", "fake accounts were enough; fewer may be"))
-    if detector and (left := view.worst(detector)):
+    if detector and not view.unmeasured(detector) and (left := view.worst(detector)):
         tiles.append((left.sign.figure, f"{left.sign.meaning}, at worst, after sanitising"))
         tiles.append((percent(view.false_alarms(detector)), "of genuine accounts removed, at most"))
     return [Tiles(tiles)]

@@ -6,7 +6,7 @@ from functools import cached_property
 from robustrec.experiment.results import Results
 from robustrec.metrics.names import DETERIORATION, ENOUGH_SERVED, MOST_FALSE_ALARMS
 from robustrec.reporting.document import Cell, Tone
-from robustrec.reporting.figures import NO_ATTACK, Contender, Figures, grouped
+from robustrec.reporting.figures import NO_ATTACK, Assault, Contender, Figures, grouped
 from robustrec.reporting.outcomes import EXPOSURE_LOST, USERS_MOVED, Harm, Outcome, outcomes_of
 from robustrec.reporting.text import counted, percent
 
@@ -68,6 +68,11 @@ class Assessment(Figures):
             for each in self.results.failures
         )
 
+    def unmeasured(self, detector: str) -> set[Assault]:
+        """The attacks that lack a figure behind this detector. Its failure must not read as its success."""
+        behind = {(each.who, each.assault) for each in self.outcomes if each.target.detector == detector}
+        return {each.assault for each in self.outcomes if (each.who, each.assault) not in behind}
+
     def served(self, who: Contender, detector: str | None = None) -> float | None:
         """The smallest share of users with a list, with or without an attack."""
         rows = (self.get("users-served", who, assault, detector) for assault in [NO_ATTACK, *self.assaults])
@@ -88,7 +93,8 @@ class Assessment(Figures):
     def best_detector(self) -> str | None:
         def standing(detector: str) -> tuple[bool, int, float]:
             worst = self.worst(detector)
-            unusable = worst is None or (self.false_alarms(detector) or 0) > MOST_FALSE_ALARMS
+            broke = worst is None or bool(self.unmeasured(detector))
+            unusable = broke or (self.false_alarms(detector) or 0) > MOST_FALSE_ALARMS
             gravity = sum(self.verdict(who, detector).gravity for who in self.contenders)
             return unusable, gravity, worst.sign.size if worst else 0.0
 

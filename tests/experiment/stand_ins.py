@@ -31,6 +31,16 @@ class Breaks:
         raise ZeroDivisionError(f"in {Path.cwd() / 'detector.py'}")
 
 
+class GivesUp(FlagsHaters):
+    """Breaks on a large attack alone, as one that runs out of time does."""
+
+    def scan(self, ratings, rng):
+        found = super().scan(ratings, rng)
+        if found.flagged.sum() > 12:
+            raise TimeoutError
+        return found
+
+
 class CountsScans:
     """Adds a line to the file named by SCAN_LOG for each scan, and dies in the one numbered DIE_AT."""
 

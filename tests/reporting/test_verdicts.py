@@ -3,6 +3,7 @@
 import pytest
 
 from robustrec.experiment.results import Failure
+from robustrec.reporting.document import Tiles
 from robustrec.reporting.terminal import as_text
 from robustrec.reporting.text import percent
 from robustrec.reporting.verdicts import Assessment
@@ -110,6 +111,24 @@ def test_a_broken_detector_earns_no_credit():
     results = run(small_scenario(detector=detector("Breaks")))
     assert verdict(results, defence="Breaks").label == "Incomplete"
     assert "Screen accounts" not in page_one(results)
+
+
+def under_two_sizes(*detectors):
+    keys = small_scenario(trials=1, detector=list(detectors))
+    keys["attack"] |= {"goal": "push", "size": [12, 20]}
+    return run(keys)
+
+
+def test_an_attack_that_broke_the_detector_was_not_stopped():
+    results = under_two_sizes(detector("GivesUp"))
+    assert "It stopped 1 of the 2 attacks" in page_one(results)
+    (tiles,) = (block.tiles for block in describe(results).front if isinstance(block, Tiles))
+    assert not any("after sanitising" in meaning for _, meaning in tiles)
+
+
+def test_a_detector_that_broke_is_not_the_best():
+    results = under_two_sizes(detector("GivesUp"), detector("FlagsHaters", at_least=13))
+    assert Assessment(results).best_detector == "FlagsHaters"
 
 
 def test_quality_alone_gives_no_verdict():
