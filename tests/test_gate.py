@@ -122,6 +122,8 @@ def test_an_unreached_budget_meets_a_minimum_but_no_maximum():
         ({"metric": "exposure@10"}, "Add min or max"),
         ({"metric": "exposure@10", "min": 0.5, "max": 0.1}, "min above max"),
         ({"metric": "exposure@10", "max": 5}, "write 0.05"),
+        ({"metric": "deterioration:precision@10", "max": 5}, "write 0.05"),
+        ({"metric": "worst-exposure@10", "goal": "nuke", "less_clean": True, "min": -5}, "write -0.05"),
         ({"metric": "exposure@10", "max": float("nan")}, "finite"),
         ({"metric": "exposure@10", "max": True}, "True is not a number"),
         ({"metric": "exposure@10", "max": 0.1, "stage": "sanitized"}, "Did you mean 'sanitised'"),

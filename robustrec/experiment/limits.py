@@ -1,9 +1,10 @@
 """What a `[[gate]]` and `tolerance` may say."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from robustrec.attacks.base import Goal
 from robustrec.catalogue.errors import suggest
 from robustrec.catalogue.settings import Amount, Settings, parse_share
 from robustrec.experiment.results import Place, Stage
@@ -14,6 +15,8 @@ DEFAULT_TOLERANCE = 0.02
 IN_RATING_UNITS = ("rating", "mae", "rmse", *names.SHIFTS)
 _QUALITY = (*names.RANKED, *names.LISTED, *names.PREDICTED)
 _SHARES = {*names.AT_N, *names.WITHOUT_N} - {*IN_RATING_UNITS, *names.BUDGET}
+# An error can more than double, but no more than all of a share can be lost.
+_SHARES |= {names.DETERIORATION + each for each in _SHARES if names.higher_is_better(each)}
 
 
 def _known_metric(metric: str) -> str:
@@ -42,7 +45,7 @@ class Gate(Settings):
     max: Limit | None = None
     less_clean: bool = False  # judge the worst target's exposure less what it had without the attack
     attack: str | None = None
-    goal: Literal["push", "nuke"] | None = None
+    goal: Goal | None = None
     size: Amount | None = None
     accounts: int | None = None
     fillers: Amount | None = None
@@ -59,11 +62,12 @@ class Gate(Settings):
             raise ValueError(f"the gate on {self.metric} sets no limit. Add min or max")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError(f"the gate on {self.metric} has min above max. Swap them")
-        if self.max is not None and self.max > 1 and self.metric.partition("@")[0] in _SHARES:
-            raise ValueError(
-                f"{self.metric} is a share, so it can never exceed max = {self.max:g}. "
-                f"For {self.max:g}%, write {self.max / 100:g}"
-            )
+        for key, limit in (("min", self.min), ("max", self.max)):
+            if limit is not None and abs(limit) > 1 and self.metric.partition("@")[0] in _SHARES:
+                raise ValueError(
+                    f"{self.metric} is a share, so it can never reach {key} = {limit:g}. "
+                    f"For {limit:g}%, write {limit / 100:g}"
+                )
         if self.less_clean and not self.metric.startswith("worst-exposure@"):
             raise ValueError(f"less_clean applies to worst-exposure, not to {self.metric}. Leave it out")
         return self
