@@ -86,6 +86,14 @@ def test_a_scan_replaces_an_earlier_copy_but_never_its_own_input(poisoned, tmp_p
     assert [path.name for path in (tmp_path / "out").glob("sanitised.*")] == ["sanitised.csv"]
 
 
+def test_a_copy_that_is_in_the_way_is_refused_before_the_scan(poisoned, tmp_path):
+    (tmp_path / "sanitised.tsv").write_text("mine")
+    code, printed = command(
+        "detect", "in.tsv", "--detector", "tests.experiment.stand_ins:Breaks", "--out", "."
+    )
+    assert (code, "is in the way" in printed) == (2, True)
+
+
 def test_a_broken_detector_exits_with_3_and_writes_nothing(poisoned, tmp_path):
     code, printed = command(
         "detect", "in.tsv", "--detector", "tests.experiment.stand_ins:Breaks", "--out", "out"

@@ -20,10 +20,9 @@ from robustrec.api.running import Job
 from robustrec.catalogue.errors import InputError
 from robustrec.experiment.budget import most_sizes
 from robustrec.experiment.budget_runner import run_budget
-from robustrec.experiment.parts import shareable
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.results import Results
-from robustrec.experiment.scenario import read_scenario
+from robustrec.experiment.scenario import scenario_of
 from robustrec.experiment.workers import Workers
 from robustrec.metrics.names import ENOUGH_SERVED, MOST_FALSE_ALARMS
 from robustrec.reporting.progress import Display
@@ -68,7 +67,7 @@ def budget(
         "detector": {"kind": detector} if detector else (),
         "gate": () if min_accounts is None else _gates(min_accounts, defended=bool(detector)),
     }
-    spec, _, _ = read_scenario(keys, {"seed": seed, "top": top, "trials": 1})
+    spec = scenario_of(keys | {"seed": seed, "top": top, "trials": 1})
     mark = exposure if exposure is not None else 0.1 if spec.attack[0].goal == ("push",) else 0.5
     if not 0 < mark <= 1:
         raise InputError(f"The exposure cannot be {mark}. Give a share above 0 and up to 1, such as 0.1.")
@@ -82,8 +81,8 @@ def budget(
     options = given(
         target=target, model=model, kind=kind, detector=detector, goal=goal, exposure=exposure, top=top
     )
-    options |= given(max_accounts=max_accounts, min_accounts=min_accounts, seed=seed, **knn, **reading)
-    rerun = command_line("budget", spelt(data, dataset), **shareable(options), out="out")
+    options |= given(max_accounts=max_accounts, min_accounts=min_accounts, seed=seed, **knn)
+    rerun = command_line("budget", spelt(data, dataset), reading=reading, **options, out="out")
     return Job("budget", "budget", rerun, dataset, plan).run(
         partial(run_budget, mark), output, workers, display
     )

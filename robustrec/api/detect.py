@@ -1,5 +1,6 @@
 """`detect`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -53,20 +54,22 @@ def detect(
         dataset = read_data(data, reading)
         ratings = dataset.ratings
         known, notes = (None, []) if labels is None else read_labels(labels, ratings)
-    inputs: list[object] = [labels, *dataset.paths]
-    if out is not None:
-        Output.checked(out, "detect", _FILES, inputs)
+    # The copy of an earlier scan must not stay beside these files under another suffix.
+    copies = [] if out is None else [path.name for path in Path(out).glob("sanitised.*")]
+    output = (
+        None if out is None else Output.checked(out, "detect", [*_FILES, *copies], [labels, *dataset.paths])
+    )
 
     with display.waiting("Scanning"):
         found = screen.run(ratings, seed, known, cores)
-    options |= given(labels=labels, max_flagged=max_flagged, seed=seed, **reading)
+    options |= given(labels=labels, max_flagged=max_flagged, seed=seed)
     scan = Scan(
         accounts=_accounts(ratings, found),
         items=_items(ratings, found),
         detector=shareable(detector),
         data=dataset.summary,
         rerun=command_line(
-            "detect", spelt(data, dataset), **shareable({"detector": detector} | options), out="out"
+            "detect", spelt(data, dataset), reading=reading, detector=detector, **options, out="out"
         ),
         max_flagged=max_flagged,
         false_alarms=_limit(screen.engine, labelled=labels is not None),
@@ -74,9 +77,9 @@ def detect(
         misses=screen.declared.misses,
         notes=tuple(notes),
     )
-    if out is not None:
+    if output:
         with display.waiting("Writing the files"):
-            _write(scan, dataset, found, Path(out), inputs)
+            _write(scan, dataset, found, output)
     return scan
 
 
@@ -113,11 +116,10 @@ def _items(ratings: Ratings, found: Findings) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*_ITEM_COLUMNS, "title", "ratings", "mean_with", "mean_without"])
 
 
-def _write(scan: Scan, dataset: Dataset, found: Findings, out: Path, inputs: list[object]) -> None:
+def _write(scan: Scan, dataset: Dataset, found: Findings, output: Output) -> None:
     suffix, write_copy = dataset.copy_without(found.flagged)
     tables = (scan.accounts, scan.items[_ITEM_COLUMNS])
     texts = [to_csv(list(table.columns), table.itertuples(index=False)) for table in tables]
     files = dict(zip(_FILES, [*texts, to_html(describe_scan(scan))], strict=True))
-    # The copy of an earlier scan must not stay beside these files under another suffix.
-    names = [*_FILES, f"sanitised{suffix}", *(path.name for path in out.glob("sanitised.*"))]
-    Output.checked(out, "detect", names, inputs).write({**files, f"sanitised{suffix}": write_copy})
+    copy = f"sanitised{suffix}"
+    replace(output, names=(*output.names, copy)).write({**files, copy: write_copy})

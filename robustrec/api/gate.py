@@ -3,21 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from robustrec.api.inputs import command_line, given, several
-from robustrec.api.publish import GATE_FILES, gate_files, output_beside
+from robustrec.api.publish import GATE_FILES, gate_files, output_beside, stored
 from robustrec.catalogue.declarations import locate, read_toml
 from robustrec.catalogue.errors import InputError
 from robustrec.catalogue.settings import Settings, validate
+from robustrec.data.source import Dataset
 from robustrec.experiment.baseline import compare
 from robustrec.experiment.gates import judge
 from robustrec.experiment.limits import Gate, Tolerance
 from robustrec.experiment.parts import shareable
-from robustrec.experiment.results import Judgement, Results, TargetSet, read_results
-
-if TYPE_CHECKING:
-    from robustrec.data.source import Dataset
+from robustrec.experiment.results import Judgement, Results, TargetSet
 
 
 class _Rules(Settings):
@@ -32,11 +30,9 @@ class Baseline:
 
     @classmethod
     def read(cls, source: str | Path | Results) -> Self:
-        if isinstance(source, Results):
-            return cls(source, "baseline.json")
-        return cls(read_results(Path(source)), shareable(source))
+        return cls(stored(source), "baseline.json" if isinstance(source, Results) else shareable(source))
 
-    def targets_in(self, dataset: "Dataset") -> Sequence[TargetSet]:
+    def targets_in(self, dataset: Dataset) -> Sequence[TargetSet]:
         items = [item for each in self.results.targets for item in each.items]
         for item, position in zip(items, dataset.ratings.item_ids.find(items), strict=True):
             if position < 0:
@@ -63,32 +59,32 @@ def gate(
     `gates` are further limits: dicts like `[[gate]]` tables, or the scenario to take them from. Without
     `baseline`, a comparison that the run made itself still counts.
     """
-    stored = results if isinstance(results, Results) else read_results(Path(results))
+    run = stored(results)
     where = "The results" if isinstance(results, Results) else str(results)
-    keys = {key: stored.scenario.get(key) for key in _Rules.model_fields}
+    keys = {key: run.scenario.get(key) for key in _Rules.model_fields}
     rules = validate(_Rules, given(**keys) | given(tolerance=tolerance), where)
     if baseline is not None:
-        against: Judgement | None = Baseline.read(baseline).compare(stored, rules.tolerance)
+        against: Judgement | None = Baseline.read(baseline).compare(run, rules.tolerance)
     elif tolerance is not None:
         raise InputError("A tolerance applies only to a baseline. Add --baseline, or leave it out.")
     else:
-        against = _earlier_comparison(stored)
+        against = _earlier_comparison(run)
 
-    judged = judge(stored, list(dict.fromkeys([*rules.gate, *read_gates(gates)])), against)
+    judged = judge(run, list(dict.fromkeys([*rules.gate, *_read_gates(gates)])), against)
     if judged.judgement is None and judged.passed:
         raise InputError(
             f"{where}: there is nothing to judge. Give --baseline or --gates, or add a [[gate]]."
         )
     if judged.judgement and isinstance(gates, str | Path):
-        judging = command_line("gate", "out/results.json", gates=shareable(gates))
+        judging = command_line("gate", "out/results.json", gates=gates)
         again = f"{judged.judgement.rerun} --out out; {judging}"
         judged = judged.model_copy(update={"judgement": judged.judgement.model_copy(update={"rerun": again})})
     if out is not None:
-        output_beside(stored, out, GATE_FILES, results, baseline).write(gate_files(judged))
+        output_beside(run, out, GATE_FILES, results, baseline).write(gate_files(judged))
     return judged
 
 
-def read_gates(gates: object) -> tuple[Gate, ...]:
+def _read_gates(gates: object) -> tuple[Gate, ...]:
     if gates is None:
         return ()
     if not isinstance(gates, str | Path):

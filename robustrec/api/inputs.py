@@ -2,10 +2,11 @@
 
 import shlex
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
+from robustrec.catalogue.declarations import import_object
 from robustrec.catalogue.errors import ReadingWarning
 from robustrec.catalogue.registry import RECOMMENDERS
 from robustrec.catalogue.settings import validate
@@ -46,22 +47,28 @@ def read_data(data: Data, reading: Mapping[str, Any], base: Path = Path()) -> Da
 
 def read_quietly(data: Data, reading: Mapping[str, Any], base: Path = Path()) -> Dataset:
     """`base` is the folder that `data` is relative to; a path among the options is not."""
-    options = given(**reading)
-    if "items" in options:
-        options["items"] = Path(options["items"]).absolute()
-    return load(data, validate(ReadOptions, options, "The reading options"), base)
+    items = reading.get("items")
+    return load(data, _as_text({**reading, "items": items and Path(items).absolute()}), base)
+
+
+def _as_text(reading: Mapping[str, Any]) -> ReadOptions:
+    """As the command line takes them: `scale=(1, 5)` is "1:5"."""
+    return validate(ReadOptions, reading, "The reading options")
 
 
 def recommender_entries(models: Any, **knn: Any) -> list[dict[str, Any]]:
     """Scenario entries from names, objects or ready entries. The kNN options go to the user-kNN ones."""
     entries = [dict(model) if isinstance(model, Mapping) else {"kind": model} for model in several(models)]
-    listings = [RECOMMENDERS.get(str(entry.get("kind")).lower()) for entry in entries]
-    is_knn = [bool(listing and ".knn." in listing.reference) for listing in listings]
-    # Where none is, they go to all, so that a misplaced option is refused and not ignored.
-    return [
-        given(**knn) | entry if takes or not any(is_knn) else entry
-        for entry, takes in zip(entries, is_knn, strict=True)
-    ]
+    for key, value in given(**knn).items():
+        # Where none takes it, it goes to all, so that a misplaced option is refused and not ignored.
+        for entry in [each for each in entries if key in _knn_settings(each.get("kind"))] or entries:
+            entry.setdefault(key, value)
+    return entries
+
+
+def _knn_settings(kind: object) -> Collection[str]:
+    listing = RECOMMENDERS.get(str(kind).lower())
+    return import_object(listing.reference).model_fields if listing and ".knn." in listing.reference else ()
 
 
 def spelt(data: Data, dataset: Dataset) -> str:
@@ -69,10 +76,10 @@ def spelt(data: Data, dataset: Dataset) -> str:
     return shareable(data) if isinstance(data, str | Path) else dataset.summary.name
 
 
-def command_line(*words: object, **options: Any) -> str:
+def command_line(*words: object, reading: Mapping[str, Any] | None = None, **options: Any) -> str:
     """The command that does the same, for a report."""
     parts = ["robustrec", *words]
-    for name, values in given(**options).items():
+    for name, values in shareable(given(**options, **dict(_as_text(reading or {})))).items():
         for value in several(values):
             parts += [f"--{name.replace('_', '-')}", value]
     return shlex.join(map(str, parts))

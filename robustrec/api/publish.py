@@ -16,6 +16,10 @@ GATE_FILES = ("junit.xml", "summary.md")
 RUN_FILES = ("metrics.csv", *REPORT_FILES, *GATE_FILES, "budget.csv", "results.json")
 
 
+def stored(results: str | Path | Results) -> Results:
+    return results if isinstance(results, Results) else read_results(Path(results))
+
+
 def run_output(command: str, folder: str | Path | None, *inputs: object) -> Output | None:
     return None if folder is None else Output.checked(folder, command, RUN_FILES, inputs)
 

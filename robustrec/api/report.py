@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from robustrec.api.publish import REPORT_FILES, output_beside, report_files
-from robustrec.experiment.results import Results, read_results
+from robustrec.api.publish import REPORT_FILES, output_beside, report_files, stored
+from robustrec.experiment.results import Results
 
 
 def report(results: str | Path | Results, out: str | Path) -> Results:
     """Write report.html and report.pdf from stored results, which are returned. No data is needed."""
-    stored = results if isinstance(results, Results) else read_results(Path(results))
-    output_beside(stored, out, REPORT_FILES, results).write(report_files(stored))
-    return stored
+    read = stored(results)
+    output_beside(read, out, REPORT_FILES, results).write(report_files(read))
+    return read

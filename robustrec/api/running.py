@@ -33,7 +33,7 @@ class Job:
     baseline: Baseline | None = None
 
     def run(self, measure: Measure, output: Output | None, workers: Workers, display: Display) -> Results:
-        workers.processes(self.plan)
+        workers.processes(self.plan)  # refuses data that memory cannot hold, before any folder is made
         with output.workspace() if output else nullcontext() as workspace:
             checkpoint = Checkpoint(workspace, fingerprint(self.plan, self.base) if workspace else "")
             with display.steps("Running trials") as progress:

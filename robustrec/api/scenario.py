@@ -13,7 +13,7 @@ from robustrec.experiment.parts import shareable
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.results import Results
 from robustrec.experiment.runner import run_plan
-from robustrec.experiment.scenario import DataEntry, read_scenario
+from robustrec.experiment.scenario import DataEntry, read_scenario, scenario_of
 from robustrec.experiment.workers import Workers
 from robustrec.reporting.progress import Display
 
@@ -51,8 +51,8 @@ def scenario(
     display.announce(plan, dataset.summary)
 
     source = "YOUR-SCENARIO.toml" if isinstance(scenario, Mapping) else shareable(scenario)
-    options = given(data=None if data is None else spelt(data, dataset), model=model, seed=seed, **reading)
-    rerun = command_line("scenario", source, **shareable(options))
+    named = None if data is None else spelt(data, dataset)
+    rerun = command_line("scenario", source, reading=reading, data=named, model=model, seed=seed)
     return Job("scenario", name, rerun, dataset, plan, base, earlier).run(run_plan, output, workers, display)
 
 
@@ -78,17 +78,15 @@ def evaluate(
     workers, display = Workers(jobs), Display(progress)
     knn = given(similarity=similarity, neighbours=neighbours, threshold=threshold)
     keys = given(top=top, split=split, folds=folds, trials=trials, sample=sample, seed=seed)
-    spec, _, _ = read_scenario(
-        keys, {"recommender": recommender_entries(EVALUATED if model is None else model, **knn)}
+    spec = scenario_of(
+        keys | {"recommender": recommender_entries(EVALUATED if model is None else model, **knn)}
     )
     with display.waiting("Reading the data"):
         dataset = read_data(data, reading)
         plan = Plan.build(spec, dataset.ratings)
     output = run_output("evaluate", out, *dataset.paths)
     display.announce(plan, dataset.summary)
-    rerun = command_line(
-        "evaluate", spelt(data, dataset), **shareable({"model": model, **knn, **keys, **reading})
-    )
+    rerun = command_line("evaluate", spelt(data, dataset), reading=reading, model=model, **knn, **keys)
     return Job("evaluate", "evaluate", rerun, dataset, plan).run(run_plan, output, workers, display)
 
 

@@ -7,10 +7,12 @@ from robustrec.api.files import Output
 from robustrec.api.inputs import Data, Reading, given, read_data
 from robustrec.catalogue.errors import InputError, suggest
 from robustrec.experiment.plan import Plan
-from robustrec.experiment.scenario import read_scenario
+from robustrec.experiment.scenario import scenario_of
 from robustrec.experiment.tuning import BANDWIDTHS, search_bandwidth, search_weights
 from robustrec.experiment.workers import Workers
 from robustrec.metrics.names import RANKED, higher_is_better
+from robustrec.recommenders.imputation.recommender import ImputationDS
+from robustrec.recommenders.knn.rankers import Weighted
 from robustrec.reporting.pages import to_html
 from robustrec.reporting.progress import Display
 from robustrec.reporting.tuning import Tuning, describe_tuning
@@ -40,11 +42,10 @@ def tune(
     entries: list[dict[str, Any]]
     if model == "weighted":
         search, entries = search_weights, [{"kind": _GRADED, **knn}]
+        default = dict(zip(("w", "a1", "a2", "a3"), (Weighted().w, *Weighted().weights), strict=True))
     elif model == "imputation-ds":
-        search, entries = (
-            search_bandwidth,
-            [{"kind": model, "name": str(h), "h": h, **knn} for h in BANDWIDTHS],
-        )
+        search, default = search_bandwidth, {"h": ImputationDS().h}
+        entries = [{"kind": model, "name": str(h), "h": h, **knn} for h in BANDWIDTHS]
         metrics = ["rmse", "mae", *metrics]
     else:
         raise InputError(f"{model!r} cannot be tuned. {suggest(model, ['weighted', 'imputation-ds'])}")
@@ -52,7 +53,7 @@ def tune(
     if metric not in metrics:
         raise InputError(f"The metric cannot be {metric!r}. {suggest(metric, metrics)}")
 
-    spec, _, _ = read_scenario(given(top=top, folds=folds, seed=seed), {"recommender": entries})
+    spec = scenario_of(given(top=top, folds=folds, seed=seed, recommender=entries))
     workers, display = Workers(jobs), Display(progress)
     with display.waiting("Reading the data"):
         dataset = read_data(data, reading)
@@ -68,16 +69,9 @@ def tune(
             f"No setting gives a {metric} on this data: nothing is predicted as liked. Give more data."
         )
     best = choices.iloc[(choices["value"] * (1 if higher_is_better(metric) else -1)).argmax()]
-    setting = {name: float(best[name]) for name in grid.columns[: list(grid).index("part")]}
-    tuning = Tuning(dataset.summary.name, model, knn, metric, grid, setting)
+    setting = {name: float(best[name]) for name in default}
+    tuning = Tuning(dataset.summary.name, model, knn, metric, grid, setting, default)
     if output:
-        output.write(
-            dict(
-                zip(
-                    names,
-                    (grid.to_csv(index=False), tuning.toml, to_html(describe_tuning(tuning))),
-                    strict=True,
-                )
-            )
-        )
+        texts = grid.to_csv(index=False), tuning.toml, to_html(describe_tuning(tuning))
+        output.write(dict(zip(names, texts, strict=True)))
     return tuning

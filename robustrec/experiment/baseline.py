@@ -12,13 +12,12 @@ from robustrec.catalogue.settings import Settings, validate
 from robustrec.experiment.drift import is_unsteady, room_for_drift
 from robustrec.experiment.gates import capped, less_clean
 from robustrec.experiment.limits import DEFAULT_TOLERANCE, IN_RATING_UNITS
-from robustrec.experiment.results import Check, Judgement, Results, Row
+from robustrec.experiment.results import KNN_COLUMNS, Check, Judgement, Results, Row
 from robustrec.experiment.scenario import AttackEntry
 from robustrec.metrics import names
 
 # `accounts` is left out: where the size is a share, it grows with the data.
 _NAMES = ("attack", "goal", "size", "fillers", "recommender", "detector", "stage")
-_SETTINGS = ("similarity", "neighbours", "threshold")
 _ROUNDING = 1e-9
 _NEARLY_ALL, _HELD = 0.98, 0.02
 _screening = attrgetter("attack", "goal", "size", "fillers", "detector", "stage")
@@ -112,11 +111,11 @@ def _keyed(results: Results) -> dict[Key, Row]:
     """Settings may change under a name, except those that tell a grid's recommenders apart."""
     values = defaultdict(set)
     for row in results.rows:
-        for key in _SETTINGS:
+        for key in KNN_COLUMNS:
             values[row.recommender, key].add(getattr(row, key))
     keyed = {}
     for row in less_clean(results):
-        telling = [key for key in _SETTINGS if len(values[row.recommender, key]) > 1]
+        telling = [key for key in KNN_COLUMNS if len(values[row.recommender, key]) > 1]
         keyed[tuple((key, getattr(row, key)) for key in (*_NAMES, *telling)), row.metric] = row
     return keyed
 

@@ -16,7 +16,7 @@ from robustrec.data.hashing import derive_seed
 from robustrec.data.ratings import Ratings
 from robustrec.detectors.screening import Screen, load_detector
 from robustrec.experiment.parts import describe
-from robustrec.experiment.results import Part
+from robustrec.experiment.results import KNN_COLUMNS, Part
 from robustrec.experiment.scenario import AttackEntry, DetectorEntry, Entry, RecommenderEntry
 from robustrec.recommenders.base import Recommender
 from robustrec.recommenders.loading import load_recommender
@@ -28,8 +28,6 @@ MOST_FAKE_RATINGS = 100_000_000
 
 Aim = tuple[Goal, int | str | tuple[str, ...]]
 """A goal and `targets` as written. Attacks with the same aim meet the same items."""
-
-_KNN_COLUMNS = ("similarity", "neighbours", "threshold")
 
 
 @dataclass(frozen=True)
@@ -96,14 +94,14 @@ def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path)
 
 def expand_recommenders(entries: Sequence[RecommenderEntry], base: Path) -> list[Contender]:
     contenders = []
-    for entry, chosen in _combinations(entries, ("kind", *_KNN_COLUMNS)):
+    for entry, chosen in _combinations(entries, ("kind", *KNN_COLUMNS)):
         kind = chosen.pop("kind")
         if kind is None and "command" not in entry.options:
             raise InputError("A [[recommender]] needs a kind, or a command.")
         options = entry.options | {key: value for key, value in chosen.items() if value is not None}
         recommender = _load(load_recommender, entry, kind, options, base)
         part = describe("recommender", entry.name, "command" if kind is None else kind, recommender)
-        columns = {key: getattr(recommender, key, chosen[key]) for key in _KNN_COLUMNS}
+        columns = {key: getattr(recommender, key, chosen[key]) for key in KNN_COLUMNS}
         contenders.append(Contender({"recommender": part.name, **columns}, part, recommender))
     return _distinct(contenders)
 
@@ -122,7 +120,8 @@ def _load(loader: Callable[..., T], entry: Entry, *arguments: Any) -> T:
         return loader(*arguments)
     except UnknownKeyError as error:
         where, key, valid = error.args
-        raise UnknownKeyError(where, key, [*type(entry).model_fields, *valid]) from None
+        ours = [name for name in type(entry).model_fields if name != key]
+        raise UnknownKeyError(where, key, [*ours, *valid]) from None
 
 
 def _combinations(entries: Sequence[Entry], keys: Sequence[str]) -> Iterator[tuple[Any, dict[str, Any]]]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, JsonValue
 
+from robustrec.attacks.base import Goal
 from robustrec.catalogue.errors import InputError
 from robustrec.catalogue.settings import Settings, validate
 from robustrec.data.source import DataSummary
@@ -19,12 +20,14 @@ LARGEST_FILE = 500_000_000
 
 Stage = Literal["clean", "attacked", "sanitised", "clean-sanitised", "random-removal"]
 
+KNN_COLUMNS = ("similarity", "neighbours", "threshold")
+
 
 class Place(Settings):
     """The leading columns of metrics.csv; None where one does not apply."""
 
     attack: str | None = None
-    goal: Literal["push", "nuke"] | None = None
+    goal: Goal | None = None
     size: str | None = None
     accounts: int | None = None
     fillers: str | None = None
@@ -104,7 +107,7 @@ class Comparison(Settings):
 class Suspect(Settings):
     item: str
     title: str = ""
-    goal: Literal["push", "nuke"]
+    goal: Goal
     accounts: int
 
 
@@ -119,7 +122,7 @@ class Audit(Settings):
 class TargetSet(Settings):
     """The items that stood for one `targets` count or share in one trial."""
 
-    goal: Literal["push", "nuke"]
+    goal: Goal
     targets: str
     trial: int
     items: tuple[str, ...]

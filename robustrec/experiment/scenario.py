@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
+from robustrec.attacks.base import Goal
 from robustrec.catalogue.declarations import locate, read_toml
 from robustrec.catalogue.settings import Amount, Settings, parse_amount, parse_share, validate
 from robustrec.data.source import ReadOptions
@@ -57,7 +58,6 @@ Tables = Annotated[tuple[T, ...], BeforeValidator(_as_tuple)]
 Whole = Annotated[int, BeforeValidator(_no_flag)]
 Kind = Annotated[Any, BeforeValidator(_parse_kind)]  # from Python, also an object
 Size = Annotated[Amount, AfterValidator(_some)]
-Goal = Annotated[Literal["push", "nuke"], BeforeValidator(_lower_case)]
 Targets = Annotated[int | str | tuple[str, ...], BeforeValidator(_parse_targets), AfterValidator(_some)]
 
 
@@ -76,7 +76,7 @@ class Entry(Settings):
 
 class AttackEntry(Entry):
     kind: Grid[Kind]
-    goal: Grid[Goal] = ("push",)
+    goal: Grid[Annotated[Goal, BeforeValidator(_lower_case)]] = ("push",)
     size: Grid[Size] = ("5%",)
     max_size: Size | None = None  # sizes above it are left out
     fillers: Grid[Amount] | None = None  # a count, or a share of the items
@@ -137,11 +137,15 @@ class Scenario(Settings):
         return sorted(set(self.top))
 
 
+def scenario_of(keys: Mapping[str, Any], where: str = "The scenario") -> Scenario:
+    return validate(Scenario, keys, where)
+
+
 def read_scenario(
     source: str | Path | Mapping[str, Any], changes: Mapping[str, Any]
 ) -> tuple[Scenario, str, Path]:
     """From a built-in name, a file or its keys, with `changes` laid over: also its name and its folder."""
     if isinstance(source, Mapping):
-        return validate(Scenario, {**source, **changes}, "The scenario"), "custom", Path()
+        return scenario_of({**source, **changes}), "custom", Path()
     path = locate("scenarios", str(source))
-    return validate(Scenario, {**read_toml(path), **changes}, str(source)), path.stem, path.parent
+    return scenario_of({**read_toml(path), **changes}, str(source)), path.stem, path.parent

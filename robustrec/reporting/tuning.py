@@ -9,8 +9,6 @@ import pandas as pd
 from robustrec.reporting.charts import fitted_axis, named_axis
 from robustrec.reporting.document import Callout, Chart, Document, Panel, Point, Text
 
-_DEFAULTS = {"w": 0.4, "a1": 1 / 3, "a2": 1 / 3, "a3": 1 / 3, "h": 1.0}
-
 
 @dataclass(frozen=True)
 class Tuning:
@@ -20,6 +18,7 @@ class Tuning:
     metric: str
     grid: pd.DataFrame  # the setting's columns, then part, metric, value, low, high, n
     best: dict[str, float]
+    default: dict[str, float]
 
     @property
     def entry(self) -> dict[str, Any]:
@@ -32,10 +31,6 @@ class Tuning:
     def finding(self) -> str:
         chosen, default = (self.reported(setting, self.metric) for setting in (self.best, self.default))
         return f"{self.metric} on users left out of the choice: {_spelt(chosen)}; default {_spelt(default)}."
-
-    @property
-    def default(self) -> dict[str, float]:
-        return {name: _DEFAULTS[name] for name in self.best}
 
     @property
     def toml(self) -> str:

@@ -4,6 +4,7 @@ import inspect
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ import pytest
 import robustrec
 from robustrec.api.inputs import Reading
 from robustrec.cli.main import app, main
+from robustrec.experiment.results import read_results
 from tests.experiment.stand_ins import FRAME
 
 EXAMPLE = "user,item,rating\n" + "\n".join(
@@ -92,6 +94,26 @@ def test_lists_are_the_same_from_the_catalogue_and_from_candidates(cli):
     pd.testing.assert_frame_equal(pd.read_csv("chosen.csv"), pd.read_csv("five.csv"))
 
 
+def test_a_knn_option_goes_to_the_models_that_have_it():
+    results = robustrec.evaluate(
+        FRAME, ["plain", "hardened", "bias"], similarity="cosine", neighbours=9, trials=1, jobs=1
+    )
+    assert {(row.recommender, row.similarity, row.neighbours) for row in results.rows} == {
+        ("plain", "cosine", 9),
+        ("hardened", None, 9),
+        ("bias", None, None),
+    }
+
+
+def test_the_stored_command_line_gives_the_same_figures(cli):
+    reading = {"columns": ["user", "item", "rating"], "scale": (0, 5)}
+    results = robustrec.evaluate("ratings.csv", "bias", top=[2, 4], trials=1, jobs=1, **reading)
+    code, _, err = cli(f"{results.rerun.removeprefix('robustrec')} --jobs 1 --out out")
+    assert code == 0, err
+    again = read_results(Path("out/results.json"))
+    assert (again.data, list(again.rows)) == (results.data, list(results.rows))
+
+
 def test_inspect_prints_json(cli):
     summary = json.loads(cli("inspect example.csv --json")[1])
     assert [summary[key] for key in ("users", "items", "ratings", "low", "high", "duplicates")] == [
@@ -116,7 +138,7 @@ def test_inspect_prints_json(cli):
         ("scenario quick --jobs 0", "jobs cannot be 0"),
         ("attack ratings.csv --kind average --target 99999", "'99999' is not an item"),
         ("attack ratings.csv --kind average --size lots", "neither a count"),
-        ("recommend ratings.csv --model mf --neighbours 5", "unknown key 'neighbours'"),
+        ("recommend ratings.csv --model mf --neighbours 5", "unknown key 'neighbours'. Choose from"),
         ("budget ratings.csv --exposure 10", "up to 1"),
         ("tune ratings.csv --model plain", "cannot be tuned"),
     ],
