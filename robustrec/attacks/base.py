@@ -74,8 +74,8 @@ class Campaign:
         return scale.low if self.goal == "push" else scale.high
 
     def deal_targets(self, known: Ratings) -> Profiles:
-        """Profiles of targets alone. Many are dealt round, so that they fill at most a quarter of one."""
-        each = min(len(self.targets), max(1, median_length(known) // 4))
+        """Profiles of targets alone. More than one has room for are dealt round."""
+        each = min(len(self.targets), room_for_targets(known))
         turns = np.arange(self.accounts * each)
         return Profiles(
             count=self.accounts,
@@ -87,6 +87,11 @@ class Campaign:
 
 def median_length(ratings: Ratings) -> int:
     return int(np.median(ratings.user_counts[ratings.user_counts > 0]))
+
+
+def room_for_targets(ratings: Ratings) -> int:
+    """They fill at most a quarter of a profile."""
+    return max(1, median_length(ratings) // 4)
 
 
 class Engine(Settings):

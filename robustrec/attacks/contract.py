@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from robustrec.attacks.attack import Attack, load_attack
-from robustrec.attacks.base import Campaign, Goal, median_length
+from robustrec.attacks.base import Campaign, Goal, room_for_targets
 from robustrec.attacks.targets import default_targets
 from robustrec.catalogue.errors import PluginError
 from robustrec.data.demo import synthesise
@@ -85,7 +85,7 @@ def check_campaign(attack: Attack, genuine: Ratings, campaign: Campaign) -> None
     _demand(
         len(np.unique(fakes.items[aimed])) >= least, "rate every target. Start from `campaign.deal_targets`"
     )
-    most = max(1, median_length(genuine) // 4)
+    most = room_for_targets(genuine)
     _demand(np.bincount(fakes.users[aimed]).max() <= most, "deal many targets round, as `deal_targets` does")
 
 

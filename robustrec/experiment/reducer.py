@@ -1,13 +1,16 @@
 """Makes every figure from the trials' records."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from robustrec.attacks.base import room_for_targets
+from robustrec.attacks.replay import ReplayEngine
 from robustrec.data.ratings import Ratings
 from robustrec.experiment.exposure_rows import Audience, Siege
+from robustrec.experiment.grid import Cell
 from robustrec.experiment.plan import Plan, Trial
 from robustrec.experiment.quality_rows import Quality, compare, deterioration_figures, quality_figures
 from robustrec.experiment.records import Record
@@ -70,7 +73,23 @@ class Reducer:
             )
             rows, worst = siege.measure(plan.scenario.tops)
             parts.append(Measured(rows=rows, worst=worst))
-        return joined([*parts, self._later_stages(cell.columns, records, steps)])
+        sharing = Measured(notes=list(self._sharing(cell)))
+        return joined([*parts, sharing, self._later_stages(cell.columns, records, steps)])
+
+    @cached_property
+    def _room(self) -> int:
+        ratings = self.plan.ratings
+        return room_for_targets(ratings.keeping(~self.plan.held_out(0, ratings)))
+
+    def _sharing(self, cell: Cell) -> Iterator[str]:
+        """Fifty accounts that failed would otherwise read as fifty on each target."""
+        room, targets = self._room, len(self.plan.targets[cell.aim, 0])
+        if room < targets and not isinstance(cell.attack.engine, ReplayEngine):
+            yield (
+                f"A fake has room for {room} of its attack's {targets:,} targets, so a target gets about "
+                f"{100 * room / targets:.2g}% of the accounts. On one target the same accounts can do far "
+                "more: set targets = 1, or run robustrec budget."
+            )
 
     def _later_stages(
         self, attack: Mapping[str, Any], records: Sequence[Record], steps: Sequence[Step]

@@ -71,6 +71,13 @@ def test_few_targets_are_no_proof(targets):
     assert "An attack met only" in page_one(results)
 
 
+@pytest.mark.parametrize(("targets", "told"), [(4, False), (20, True)])
+def test_accounts_that_are_shared_out_among_the_targets_are_said_to_be(targets, told):
+    keys = small_scenario(trials=1, detector=[])
+    keys["attack"]["targets"] = targets
+    assert ("of its attack's 20 targets, so a target gets about" in page_one(run(keys))) == told
+
+
 def test_a_nuke_with_nothing_to_lose_is_judged_by_the_rating():
     nuke = {"goal": "nuke", **AFTER}
     bare = edited(stopped(), {"value": None}, metric="worst-exposure-lost@10", **nuke)
