@@ -120,3 +120,74 @@ def test_a_repeated_pair_keeps_the_latest_and_then_the_lowest():
     assert list(load(frame).ratings.values) == [5, 2]
     assert list(load(frame.drop(columns="time")).ratings.values) == [1, 1]
     assert load(frame).summary.duplicates == 3
+
+
+def reviews(**columns):
+    return pd.DataFrame({"user": range(200), "item": "x", **columns})
+
+
+LIKED, VOTES = [5, 4, 5, 3, 4, 1, 5, 2] * 25, [0, 0, 1, 0, 2, 0, 1, 5] * 25
+
+
+@pytest.mark.parametrize("name", ["Score", "Helpfulness rating", "value"])
+def test_a_vague_name_does_not_beat_a_column_that_looks_like_stars(name):
+    frame = reviews(**{"Overall satisfaction": LIKED, name: VOTES})
+    with pytest.raises(InputError, match=r"--columns user,item,3 .*'Overall satisfaction'"):
+        load(frame)
+    assert list(load(frame, ReadOptions(columns="user,item,3")).ratings.values) == LIKED
+
+
+def test_two_columns_that_look_like_stars_are_questioned():
+    dataset = load(reviews(score=LIKED, delivery=LIKED[::-1]))
+    assert list(dataset.ratings.values) == LIKED
+    assert "--columns 1,2,4" in dataset.summary.doubts[0]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"rating": LIKED, "delivery": LIKED[::-1], "Score": VOTES},
+        {"Stars": np.add(VOTES, 1).clip(max=5), "weekday": STARS},
+        {"Score": LIKED, "HelpfulnessNumerator": VOTES, "verified": [1, 1, 1, 0] * 50},
+    ],
+)
+def test_other_small_numbers_raise_no_doubt(columns):
+    dataset = load(reviews(**columns))
+    assert list(dataset.ratings.values) == list(next(iter(columns.values())))
+    assert not dataset.summary.doubts
+
+
+@pytest.mark.parametrize("values", [[*STARS, 55], [*STARS, "five"], [3, 3]])
+def test_a_refused_rating_names_its_column(values):
+    with pytest.raises(InputError, match="column rating; --columns"):
+        read(values)
+
+
+@pytest.mark.parametrize(
+    ("values", "may_be_missing"),
+    [
+        (["4.0 stars", "5.0 stars"], False),
+        ([*STARS, "4/5"], False),
+        ([*STARS, "★★★"], False),
+        (["good", "bad"], False),
+        ([*STARS, "one", "two", "three", "four"], False),
+        (STARS + ["N/A"] * 300, True),
+        ([*STARS, "#DIV/0!"], True),
+    ],
+)
+def test_only_a_mark_is_offered_as_missing(values, may_be_missing):
+    with pytest.raises(InputError, match="is not a number") as refusal:
+        read(values)
+    assert ("--missing" in str(refusal.value)) == may_be_missing
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "doubted"),
+    [("Guest", 25, True), ("[deleted]", 25, True), ("0", 200, True), ("ann", 99, False), ("Guest", 3, False)],
+)
+def test_an_id_that_many_people_share_is_questioned(name, rows, doubted):
+    users = [f"u{k // 20}" for k in range(200)] + [name] * rows
+    frame = pd.DataFrame({"user": users, "item": range(len(users)), "rating": np.resize(STARS, len(users))})
+    summary = load(frame).summary
+    assert summary.ratings == len(users)
+    assert [f"at row 201 has {rows} ratings" in doubt for doubt in summary.doubts] == [True] * doubted

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from robustrec.catalogue.encoding import as_utf8
 from robustrec.data.arrays import Flags, Indices
-from robustrec.data.reading.files import MAX_LINE, File, as_one_string, as_utf8, check_lines
+from robustrec.data.reading.files import MAX_LINE, File, as_one_string, check_lines
 from robustrec.data.reading.headers import FIRST_ROWS, commonest, filled, find_start, roles_named
 from robustrec.data.reading.table import Places, Table, is_number, text_column
 from robustrec.data.source import Copy

@@ -3,7 +3,6 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +19,10 @@ from robustrec.data.reading.times import read_times
 
 TOTAL = re.compile(r"(?i)^(grand )?(totals?|sum|mean|average|count):?$")
 _FOOTER_ROWS = 3
+_STAND_IN = (
+    r"(?i)^\W*(guest|gast|invité|invitado|anon|anonym(e|ous)?|an[oó]nimo|unknown|deleted|null|none|nan|n/?a|"
+    r"undefined|(a|amazon|verified) (buyer|customer))([ _-]?(user|customer))?\W*$|^(-1?|\?|\\N)$"
+)
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,9 @@ def long_entries(table: Table, roles: Roles, missing: str | None) -> Entries:
             first = table.places.of(new.argmax())
             notes.append(f"{lead} out {counted(new.sum(), 'row')} {reason}, first at {first}.")
             left_out |= new
-    for row in np.flatnonzero(np.isnan(values) & ~left_out)[:1]:
-        raise not_a_number(table.places, row, cells.text(row))
+    if (bad := np.isnan(values) & ~left_out).any():
+        hint = _other_column(describe(table, roles["rating"]))
+        raise table.places.error(bad.argmax(), not_a_number(cells, bad, ~left_out) + hint)
     rows = np.arange(len(table), dtype=np.int32)
     if left_out.any():
         rows = rows[~left_out]
@@ -86,9 +90,18 @@ def is_declared(cells: Cells, values: Floats, missing: str | None) -> Flags:
     return cells.among(map(str.lower, marks)) | np.isin(values, numbers)
 
 
-def not_a_number(places: Places, row: Any, text: str) -> InputError:
-    fix = f"Correct it, or use --missing {shown(text)} if it means 'not rated'."
-    return places.error(row, f"the rating {shown(text)} is not a number. {fix}")
+def not_a_number(cells: Cells, bad: Flags, used: Flags) -> str:
+    """What to do about the first of the `bad` cells. Only a lone word or mark can mean "not rated"."""
+    text, kinds = cells.text(bad.argmax()), len(np.unique(cells.codes[bad]))
+    if kinds > 3 or bad[used].all() or re.match(r"[^#]*[\d★⭐]", text):  # but not #DIV/0!
+        fix = f"Write ratings as plain numbers, such as 4 or 4.5 ({counted(bad.sum(), 'cell')} to change)."
+    else:
+        fix = f"Correct it, or use --missing {shown(text)} if it means 'not rated'."
+    return f"the rating {shown(text)} is not a number. {fix}"
+
+
+def _other_column(name: str) -> str:
+    return f" The ratings were read from column {name}; --columns user,item,rating chooses another."
 
 
 def merge(entries: Entries, scale: str | None) -> Ratings:
@@ -96,6 +109,7 @@ def merge(entries: Entries, scale: str | None) -> Ratings:
     places, notes, values, times = entries.places, entries.notes, entries.values, entries.times
 
     def error(entry: int | None, problem: str) -> InputError:
+        problem += "".join(map(_other_column, entries.columns[2:3]))  # a wide table has no such column
         if entry is None:
             return InputError(f"{places.label}: {problem}")
         return places.error(entries.rows[entry], problem)
@@ -103,7 +117,14 @@ def merge(entries: Entries, scale: str | None) -> Ratings:
     if not len(values):
         raise error(None, f"there are no ratings in it. {' '.join(notes)}")
     found = find_scale(values, scale, notes, error)
-    user_ids, users = _ordered(entries.users.at(entries.rows), "user", notes)
+    raters = entries.users.at(entries.rows)
+    for entry in _shared_ids(raters):
+        notes.append(
+            f"Check: the user id at {places.of(entries.rows[entry])} has "
+            f"{counted((raters.codes == raters.codes[entry]).sum(), 'rating')}, which count as one person's. "
+            "If it stands for many people, as 'Guest' would, empty that id or remove its rows."
+        )
+    user_ids, users = _ordered(raters, "user", notes)
     item_ids, items = _ordered(entries.items, "item", notes)
     order = pair_order(users, items, len(item_ids))
     users, items = users[order], items[order]
@@ -143,6 +164,15 @@ def _remarks(table: Table, users: Cells, lone: Flags, rated: Flags) -> Flags:
             raise table.places.error(row, f"{problem} Correct or remove it.")
     lone[last] |= bool(TOTAL.match(users.text(last))) and (users.codes == users.codes[last]).sum() == 1
     return lone | ruled
+
+
+def _shared_ids(users: Cells) -> list[int]:
+    """The first entry of each id that is named like a stand-in, or is far busier than nearly all others."""
+    counts = np.bincount(users.codes, minlength=len(users.texts))
+    third = np.sort(counts)[-3:][0]
+    named = pc.match_substring_regex(users.texts, _STAND_IN).to_numpy(zero_copy_only=False)
+    shared = np.flatnonzero((named & (counts >= 20)) | (counts >= max(100, 5 * third)))
+    return [int((users.codes == code).argmax()) for code in shared[np.argsort(-counts[shared])][:3]]
 
 
 def _ordered(cells: Cells, role: str, notes: list[str]) -> tuple[Ids, Indices]:

@@ -136,22 +136,6 @@ def check_lines(data: bytes, label: str) -> None:
         start = end
 
 
-def as_utf8(data: bytes, label: str) -> tuple[bytes, str]:
-    """Text as UTF-8 with no byte-order mark, and the encoding that it had."""
-    encoding = "utf-8-sig" if data.startswith(b"\xef\xbb\xbf") else "utf-8"
-    try:
-        as_one_string(data).validate(full=True)
-    except pa.ArrowInvalid:
-        from charset_normalizer import from_bytes
-
-        # Ids are no prose to tell one code page from the next by, so only the Western ones compete.
-        match = from_bytes(data, cp_isolation=["utf_16", "utf_32", "cp1252", "latin_1"], threshold=99).best()
-        data, encoding = (str(match).encode(), match.encoding) if match else (bytes(99), "")
-    if len(re.findall(rb"[\0-\x08]", data[:512])) > 8:
-        raise InputError(f"{label} is not text in UTF-8, nor xlsx or Parquet. Save it as one of those.")
-    return data.removeprefix(b"\xef\xbb\xbf"), encoding
-
-
 def as_one_string(data: bytes | memoryview) -> Any:
     """An Arrow array over the same memory."""
     offsets = pa.py_buffer(np.array([0, len(data)], np.int64))

@@ -12,10 +12,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from robustrec.catalogue.encoding import as_utf8
 from robustrec.catalogue.errors import InputError
 from robustrec.data.arrays import Flags
 from robustrec.data.reading.delimited import read_delimited
-from robustrec.data.reading.files import MAX_BYTES, File, as_utf8, check_lines, check_size, room_for
+from robustrec.data.reading.files import MAX_BYTES, File, check_lines, check_size, room_for
 from robustrec.data.reading.headers import FIRST_ROWS, filled, find_start, fit, roles_named
 from robustrec.data.reading.table import FRAME, Places, Table, counted, text_column
 from robustrec.data.source import Copy
@@ -34,7 +35,7 @@ def read_table(source: File | pd.DataFrame | str | Path) -> Table:
         return _workbook(file, data)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return _parquet(file, data)
-    data, encoding = as_utf8(data, file.label)
+    data, encoding = as_utf8(data, file.label, "CSV in UTF-8, xlsx or Parquet")
     if re.match(rb'\s*+((//|```).*+\s*+)*+((\[\s*+)?\{\s*+"|\[\s*+\[)', data):
         return _json(file, data, encoding)
     return read_delimited(file, data, encoding)

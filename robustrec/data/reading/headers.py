@@ -75,6 +75,11 @@ def fit(name: str, role: str) -> int:
     return 0
 
 
+def is_plainly_rating(name: str) -> bool:
+    """True of "Rating" and "Stars", but not of "Score" or "Seller rating", which may be something else."""
+    return fit(name, "rating") in (50, 40, 30)
+
+
 def roles_named(row: Row) -> int:
     return sum(any(fit(cell, role) for cell in row[:40]) for role in _NAMES)
 

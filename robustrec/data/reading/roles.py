@@ -1,13 +1,15 @@
 """Which column is the user, the item, the rating and the time. Where that is in doubt, the user is asked."""
 
+import math
 import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
+from statistics import fmean
 from typing import Any
 
 from robustrec.catalogue.errors import InputError
-from robustrec.data.reading.headers import fit
+from robustrec.data.reading.headers import fit, is_plainly_rating
 from robustrec.data.reading.table import Table, counted, is_number, is_small, shown
 
 RATING_ROLES = ("user", "item", "rating", "time")
@@ -72,6 +74,7 @@ def infer_roles(table: Table) -> Roles:
     if lacking in (["user"], ["item"]) and len(spare) == 1:
         found[lacking.pop()] = spare[0]
     if not lacking:
+        _question_rating(table, found, [k for k in spare if k not in found.values()])
         return _with_time(table, found)
     if lacking == ["rating"]:
         raise _which_rating(table, found["user"], found["item"], spare)
@@ -83,6 +86,35 @@ def describe(table: Table, column: int) -> str:
     name = table.header[column] if table.header else ""
     plain = re.fullmatch(r"[\w ./:()-]{1,40}", name) and any(fit(name, role) for role in RATING_ROLES)
     return name if plain else str(column + 1)
+
+
+def _question_rating(table: Table, found: Roles, spare: list[int]) -> None:
+    """A vague name does not settle it where another column holds what look like stars."""
+    names, chosen = table.header or [], found["rating"]
+    # Ratings lean to the top of their range, and votes and quantities to the bottom.
+    rivals = [k for k in spare if _leaning(table, k) >= 0.45]
+    if is_plainly_rating(names[chosen]) or not rivals:
+        return
+    if _leaning(table, chosen) < 0.4:
+        doubt = f"{shown(names[chosen])} is named like a rating, but another column looks more like one."
+        raise _which_rating(table, found["user"], found["item"], [*rivals, chosen], doubt)
+    option = ",".join(str(k + 1) for k in (found["user"], found["item"], rivals[0]))
+    table.notes.append(
+        f"Check: took column {describe(table, chosen)} as the rating, but column {rivals[0] + 1} looks like "
+        f"one too. If that is the rating, use --columns {option}."
+    )
+
+
+def _leaning(table: Table, column: int) -> float:
+    """Where the mean stands in the range, from 0 to 1; NaN unless the column holds a few small numbers."""
+    values = _numbers(table, column)
+    if not (3 <= len(set(values)) <= 21 and _mostly(table, column, _is_stars)):
+        return math.nan
+    return (fmean(values) - min(values)) / (max(values) - min(values))
+
+
+def _numbers(table: Table, column: int) -> list[float]:
+    return [float(text.replace(",", ".")) for text in table.samples[column] if is_number(text)]
 
 
 def _by_content(table: Table, spare: list[int]) -> Roles:
@@ -137,18 +169,18 @@ def _with_time(table: Table, found: Roles) -> Roles:
     return {"time": times[0]} | found if times else found
 
 
-def _which_rating(table: Table, user: int, item: int, spare: list[int]) -> InputError:
+def _which_rating(table: Table, user: int, item: int, spare: list[int], doubt: str = "") -> InputError:
     candidates = [k for k in spare if _mostly(table, k, is_small)][:6]
     if not candidates:
         return _which_columns(table, f"there is no rating column. {NO_RATINGS}")
     lines = []
     for k in candidates:
-        values = sorted({float(text.replace(",", ".")) for text in table.samples[k] if is_number(text)})
+        values = sorted(set(_numbers(table, k)))
         name = f" ({shown(table.header[k])})" if table.header else ""
         option = shlex.quote(",".join(describe(table, column) for column in (user, item, k)))
         seen = f"{counted(len(values), 'value')} from {values[0]:g} to {values[-1]:g}"
         lines.append(f"\n  --columns {option}   column {k + 1}{name} has {seen}")
-    doubt = (
+    doubt = doubt or (
         f"no column is named as a rating. {NO_RATINGS}" if table.header else "the rating's column is unclear."
     )
     return table.error(f"{doubt} Say which column holds the rating:{''.join(lines)}")

@@ -60,8 +60,8 @@ def wide_entries(table: Table, options: ReadOptions) -> Entries:
     cells = Cells.of(pa.chunked_array([chunk for each in texts for chunk in each.take(rows).chunks]))
     values = cells.numbers()
     rated = ~is_declared(cells, values, ",".join([*_EMPTY, options.missing or ""]))
-    for cell in np.flatnonzero(rated & np.isnan(values))[:1]:
-        raise not_a_number(table.places, rows[cell % len(rows)], cells.text(cell))
+    if (bad := rated & np.isnan(values)).any():
+        raise table.places.error(rows[bad.argmax() % len(rows)], not_a_number(cells, bad, rated))
     values, rated = values.reshape(len(spread), -1), rated.reshape(len(spread), -1)
     if (marker := _marker_by_counts(values, rated)) is not None:
         counted_out = "" if np.isnan(marker) else f" and shows that {marker:g} means 'not rated'"
