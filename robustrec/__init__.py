@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from robustrec.catalogue.errors import PluginError as PluginError
     from robustrec.detectors.contract import check_detector as check_detector
     from robustrec.experiment.results import Results as Results
+    from robustrec.experiment.results import read_results as read_results
     from robustrec.recommenders.contract import check_recommender as check_recommender
 
 # Each name is imported on first use, so that importing the package costs nothing.
@@ -30,6 +31,7 @@ _HOMES = {
     "gate": "api.gate",
     "inspect": "api.inspect",
     "recommend": "api.recommend",
+    "read_results": "experiment.results",
     "report": "api.report",
     "scenario": "api.scenario",
     "tune": "api.tune",

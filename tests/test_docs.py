@@ -82,6 +82,11 @@ def test_the_example_attacks_run(folder):
     assert run(small_scenario(trials=1, attack={"kind": ["mine:Sidekick", "mine.toml"]})).passed
 
 
+def test_the_example_detector_passes_the_check(folder):
+    (folder / "mine.py").write_text(blocks("docs/detectors.md", "python")[0])
+    robustrec.check_detector("mine:Extremes")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))

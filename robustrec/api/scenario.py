@@ -1,5 +1,7 @@
 """`scenario` and `evaluate`."""
 
+import re
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
@@ -8,10 +10,12 @@ from robustrec.api.gate import Baseline
 from robustrec.api.inputs import Data, Reading, command_line, given, read_data, recommender_entries, spelt
 from robustrec.api.publish import run_output
 from robustrec.api.running import Job
+from robustrec.catalogue.declarations import is_file
+from robustrec.catalogue.errors import InputError
 from robustrec.data.source import Dataset
 from robustrec.experiment.parts import shareable
 from robustrec.experiment.plan import Plan
-from robustrec.experiment.results import Results
+from robustrec.experiment.results import Results, results_file
 from robustrec.experiment.runner import run_plan
 from robustrec.experiment.scenario import DataEntry, read_scenario, scenario_of
 from robustrec.experiment.workers import Workers
@@ -39,9 +43,12 @@ def scenario(
     `score`, a dict like a `[[recommender]]` entry, or a list of those. Files are written only if `out`
     is given. A failed gate raises nothing: see `Results.passed` and `Results.judgement`.
     """
+    _refuse_data(scenario)
     workers, display = Workers(jobs, scheduler), Display(progress)
     changes = given(seed=seed, recommender=None if model is None else recommender_entries(model))
     spec, name, base = read_scenario(scenario, changes)
+    if isinstance(baseline, str | Path):
+        baseline = results_file(baseline)  # so that the check on `out` protects it
     earlier = None if baseline is None else Baseline.read(baseline)
     with display.waiting("Reading the data"):
         dataset = _scenario_data(spec.data, base, data, given(**reading))
@@ -88,6 +95,18 @@ def evaluate(
     display.announce(plan, dataset.summary)
     rerun = command_line("evaluate", spelt(data, dataset), reading=reading, model=model, **knn, **keys)
     return Job("evaluate", "evaluate", rerun, dataset, plan).run(run_plan, output, workers, display)
+
+
+def _refuse_data(scenario: object) -> None:
+    """Other commands take the data first."""
+    if not isinstance(scenario, str | Path | Mapping):
+        raise InputError(f"A {type(scenario).__name__} is not a scenario. Pass ratings as data=.")
+    name = "" if isinstance(scenario, Mapping) else str(scenario)
+    if not is_file(name) and re.search(r"(?i)[./\\]|^(demo$|ml-|-$)", name):
+        raise InputError(
+            f"{name!r} is neither a built-in scenario nor a .toml file. "
+            f"If it holds ratings, use: robustrec scenario --data {shlex.quote(name)}"
+        )
 
 
 def _scenario_data(entry: DataEntry, base: Path, data: "Data | None", reading: dict[str, Any]) -> Dataset:

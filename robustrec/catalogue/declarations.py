@@ -1,13 +1,16 @@
 """Finds what a name stands for: a bundled declaration, a user's file, or a class."""
 
+import re
 import sys
 import tomllib
+from collections.abc import Iterable
 from functools import reduce
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
-from robustrec.catalogue.errors import InputError, suggest
+from robustrec.catalogue.encoding import as_utf8
+from robustrec.catalogue.errors import InputError, suggest, traced
 
 Folder = Literal["attacks", "detectors", "scenarios"]
 
@@ -38,23 +41,34 @@ def locate(folder: Folder, kind: str, base: Path = Path()) -> Path:
     if is_file(kind):
         return base / kind
     if kind.lower() not in names(folder):
-        raise InputError(
-            f"There is no {folder.removesuffix('s')} named {kind!r}. {suggest(kind, names(folder))} "
-            "A file of your own must end in .toml."
-        )
+        raise no_such(folder.removesuffix("s"), kind, names(folder))
     return bundled(folder) / f"{kind.lower()}.toml"
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    from charset_normalizer import from_bytes  # slow to import, and `list` must be quick
+def no_such(role: str, kind: str, valid: Iterable[str]) -> InputError:
+    own = "Your own is a file that ends in .toml"
+    if role == "scenario":
+        advice = f"{suggest(kind, valid)} {own}."
+    else:
+        advice = _respelt(kind) or f'{suggest(kind, valid)} {own}, or "package.module:Class".'
+    return InputError(f"There is no {role} named {kind!r}. {advice}")
 
+
+def _respelt(kind: str) -> str:
+    """Advice for a class that was named as in Python, or by its file."""
+    path = re.fullmatch(r"(.*[/\\])?(\w+)\.py(?:[:.]+(\w+))?", kind)
+    if named := path or re.fullmatch(r"()([\w.]+)(?:\.|::)([A-Z]\w*[a-z]\w*)", kind):
+        folder = f" Put {named[1]} on PYTHONPATH." if (named[1] or "").strip("./\\") else ""
+        return f"Did you mean '{named[2]}:{named[3] or 'YourClass'}'?{folder}"
+    return ""
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > LARGEST_DECLARATION:
             raise InputError(f"{path} is over {LARGEST_DECLARATION // 10**6} MB: is it the right file?")
-        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        if text is None:
-            raise InputError(f"{path} is not text. Save it as UTF-8.")
-        return tomllib.loads(str(text).replace("\xa0", " "))  # as pasted from a web page
+        text = as_utf8(path.read_bytes(), str(path))[0].decode()
+        return tomllib.loads(text.replace("\xa0", " "))  # as pasted from a web page
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -62,7 +76,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def summaries(folder: Folder) -> dict[str, str]:
-    return {name: tomllib.loads(locate(folder, name).read_text("utf-8"))["summary"] for name in names(folder)}
+    return {name: read_toml(locate(folder, name))["summary"] for name in names(folder)}
 
 
 def import_object(reference: str, folder: Path | None = None) -> Any:
@@ -73,7 +87,6 @@ def import_object(reference: str, folder: Path | None = None) -> Any:
     try:
         return reduce(getattr, name.split("."), import_module(module))
     except Exception as error:
-        raise InputError(
-            f"Cannot load {reference!r}: {type(error).__name__}: {error}. "
-            'Write it as "package.module:Class", with the module installed or beside the scenario.'
-        ) from error
+        usual = 'Write it as "package.module:Class", with the module installed or beside the scenario.'
+        advice = _respelt(reference) or f"{traced(error)}. {usual}"
+        raise InputError(f"Cannot load {reference!r}: {advice}") from error

@@ -1,7 +1,10 @@
 """The errors that a user is meant to read."""
 
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
+from traceback import walk_tb
 
 
 class InputError(ValueError):
@@ -26,6 +29,18 @@ class PluginError(RuntimeError):
 
 class RunError(RuntimeError):
     """The run could not go on, through no fault of its input. The CLI exits with 3."""
+
+
+def traced(error: BaseException) -> str:
+    """What a plug-in raised, at the last line that ran in its own folder and not in a library below it."""
+    places = [
+        (Path(frame.f_code.co_filename), line)
+        for frame, line in walk_tb(error.__traceback__)
+        if str(frame.f_globals.get("__name__")).partition(".")[0] not in sys.stdlib_module_names
+        and Path(__file__).parents[1] not in Path(frame.f_code.co_filename).parents
+    ]
+    own = [f" ({path.name}, line {line})" for path, line in places if path.parent == places[0][0].parent]
+    return f"{type(error).__name__}: {error!s:.300}{own[-1] if own else ''}"
 
 
 def suggest(given: object, valid: Iterable[str]) -> str:

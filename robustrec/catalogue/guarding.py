@@ -7,10 +7,18 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from robustrec.catalogue.errors import PluginError
+from robustrec.catalogue.errors import PluginError, traced
 
 Timeout = Annotated[float, Field(gt=0, le=10**6)]  # seconds
 DEFAULT_TIMEOUT = 600.0
+
+_RATINGS = "the arrays users, items and values (an entry a rating), n_users, n_items, scale and to_frame()"
+INTERFACES = {
+    "attack": f"In forge(known, campaign, rng), known has {_RATINGS}; campaign has targets, goal, accounts "
+    "and fillers. Return campaign.deal_targets(known).with_fillers([(items, values)]), both of them arrays.",
+    "detector": f"In scan(ratings, rng), ratings has {_RATINGS}. Return "
+    "robustrec.detectors.base.Findings(scores, flagged): a number, and true or false, for each of n_users.",
+}
 
 
 def is_own(engine: object) -> bool:
@@ -38,4 +46,5 @@ def call_guarded(
     try:
         return outcome.result()
     except (Exception, SystemExit) as error:
-        raise PluginError(f"{name} raised {type(error).__name__}: {error}") from error
+        hint = f" {INTERFACES[role]}" if isinstance(error, AttributeError | TypeError) else ""
+        raise PluginError(f"{name} raised {traced(error)}.{hint}") from error

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from robustrec.catalogue.declarations import Folder, import_object, is_code, locate, read_toml
-from robustrec.catalogue.errors import InputError, UnknownKeyError, suggest
+from robustrec.catalogue.errors import InputError, UnknownKeyError, suggest, traced
 from robustrec.catalogue.guarding import DEFAULT_TIMEOUT, Timeout
 from robustrec.catalogue.settings import Settings, validate
 
@@ -31,19 +31,23 @@ def load_declared(
     common: type[D],
     engines: Mapping[str, str],
 ) -> tuple[D, Any]:
-    """The keys of `common`, and the engine built from all the others. `kind` may be a ready engine."""
-    if not isinstance(kind, str):
-        return validate(common, options, f"{folder.removesuffix('s')} {type(kind).__name__!r}"), kind
-    where = f"{folder.removesuffix('s')} {kind!r}"
-    keys = {"engine": kind} if is_code(kind) else read_toml(locate(folder, kind, base))
-    keys = _laid_over(keys, options)
-    name = str(keys.pop("engine", ""))
-    if name not in engines and not is_code(name):
-        raise InputError(f"{where}: engine cannot be {name!r}. {suggest(name, engines)}")
+    """The keys of `common`, and the engine built from all the others. `kind` may be a class, or built."""
+    role = folder.removesuffix("s")
+    if not isinstance(kind, str | type):
+        return validate(common, options, f"{role} {type(kind).__name__!r}"), kind
+    if isinstance(kind, type):
+        where, keys, factory = f"{role} {kind.__name__!r}", dict(options), kind
+    else:
+        where = f"{role} {kind!r}"
+        keys = _laid_over(
+            {"engine": kind} if is_code(kind) else read_toml(locate(folder, kind, base)), options
+        )
+        name = str(keys.pop("engine", ""))
+        if name not in engines and not is_code(name):
+            raise InputError(f"{where}: engine cannot be {name!r}. {suggest(name, engines)}")
+        factory = import_object(engines.get(name, name), base)
     shared = {key: keys.pop(key) for key in common.model_fields if key in keys}
-    engine = construct(
-        import_object(engines.get(name, name), base), keys, where, also=list(common.model_fields)
-    )
+    engine = construct(factory, keys, where, also=list(common.model_fields))
     return validate(common, shared, where), engine
 
 
@@ -56,7 +60,7 @@ def construct(factory: Any, keys: Mapping[str, Any], where: str, also: list[str]
     try:
         return factory(**keys)
     except Exception as error:
-        raise InputError(f"{where} could not be built: {type(error).__name__}: {error}") from error
+        raise InputError(f"{where} could not be built: {traced(error)}.") from error
 
 
 def _laid_over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

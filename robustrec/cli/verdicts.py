@@ -11,7 +11,9 @@ from robustrec.cli import options as o
 if TYPE_CHECKING:
     from robustrec.experiment.results import Results
 
-Stored = Annotated[Path, Argument(metavar="results.json", help="What a run wrote.", show_default=False)]
+Stored = Annotated[
+    Path, Argument(metavar="results.json", help="What a run wrote, or its folder.", show_default=False)
+]
 Beside = Annotated[
     Path | None, Option(metavar="DIR", help="The folder to write to (default: that of the results).")
 ]
@@ -19,7 +21,7 @@ Beside = Annotated[
 
 def report(results: Stored, out: Beside = None) -> None:
     """Render stored results as HTML and PDF."""
-    folder = out or results.parent
+    folder = out or _folder_of(results)
     conclude(robustrec.report(results, folder), folder)
 
 
@@ -40,10 +42,14 @@ def gate(
     from robustrec.reporting.view import outcome
 
     judged = robustrec.gate(
-        results, baseline=baseline, gates=gates, tolerance=tolerance, out=out or results.parent
+        results, baseline=baseline, gates=gates, tolerance=tolerance, out=out or _folder_of(results)
     )
     show(outcome(judged))
     raise Exit(judged.exit_code)
+
+
+def _folder_of(results: Path) -> Path:
+    return results if results.is_dir() else results.parent
 
 
 def conclude(results: "Results", out: Path | None) -> NoReturn:

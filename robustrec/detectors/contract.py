@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from robustrec.catalogue.errors import PluginError
+from robustrec.catalogue.guarding import INTERFACES
 from robustrec.data.demo import synthesise
 from robustrec.data.scale import Scale
 from robustrec.detectors.screening import load_detector
@@ -16,7 +17,7 @@ from robustrec.detectors.screening import load_detector
 def check_detector(kind: Any, options: Mapping[str, Any] | None = None, base: Path = Path()) -> None:
     """Raise PluginError unless it gives well-formed, repeatable findings on small data of several shapes.
 
-    The arguments are those of `load_detector`.
+    `kind` is a name, a TOML file, "module:Class", a class or an object, and `options` are its keys.
     """
     screen, stars = (
         load_detector(kind, options, base),
@@ -34,11 +35,11 @@ def check_detector(kind: Any, options: Mapping[str, Any] | None = None, base: Pa
     for name, ratings in worlds.items():
         try:
             found, again = screen.run(ratings, seed=0), screen.run(ratings, seed=0)
-            if not (
-                np.array_equal(found.scores, again.scores) and np.array_equal(found.flagged, again.flagged)
-            ):
-                raise PluginError(
-                    "A detector must give the same findings from the same seed. Draw only from `rng`."
-                )
         except PluginError as error:
-            raise PluginError(f"{error} (On {name}.)") from error
+            hint = "" if error.__cause__ else f" {INTERFACES['detector']}"  # its answer is at fault
+            raise PluginError(f"{error}{hint} (On {name}.)") from error
+        if not (np.array_equal(found.scores, again.scores) and np.array_equal(found.flagged, again.flagged)):
+            raise PluginError(
+                "A detector must give the same findings from the same seed. "
+                f"Draw only from `rng`. (On {name}.)"
+            )

@@ -229,7 +229,14 @@ class Results(Measured):
         return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def read_results(path: Path) -> Results:
+def results_file(source: str | Path) -> Path:
+    """An output folder stands for the results in it."""
+    return Path(source, "results.json") if Path(source).is_dir() else Path(source)
+
+
+def read_results(source: str | Path) -> Results:
+    """What a run stored, from its results.json or the folder that holds it."""
+    path = results_file(source)
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise InputError(f"{path} is over {LARGEST_FILE // 10**6} MB, the limit for a results file.")

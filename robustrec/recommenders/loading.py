@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from robustrec.catalogue.declarations import import_object, is_code, is_file, read_toml
-from robustrec.catalogue.errors import InputError, suggest
+from robustrec.catalogue.declarations import import_object, is_code, is_file, no_such, read_toml
+from robustrec.catalogue.errors import InputError
 from robustrec.catalogue.loading import construct
 from robustrec.catalogue.registry import RECOMMENDERS
 from robustrec.recommenders.base import Recommender
@@ -31,10 +31,7 @@ def load_recommender(
     if is_code(kind):
         return _from_code(import_object(kind, base), kind, keys, base)
     if kind.lower() not in RECOMMENDERS:
-        raise InputError(
-            f"There is no recommender named {kind!r}. {suggest(kind, RECOMMENDERS)} "
-            'Your own is a file that ends in .toml, or "package.module:Class".'
-        )
+        raise no_such("recommender", kind, RECOMMENDERS)
     return construct(import_object(RECOMMENDERS[kind.lower()].reference), keys, f"recommender {kind!r}", [])
 
 

@@ -4,7 +4,6 @@ import inspect
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -12,8 +11,7 @@ import pytest
 import robustrec
 from robustrec.api.inputs import Reading
 from robustrec.cli.main import app, main
-from robustrec.experiment.results import read_results
-from tests.experiment.stand_ins import FRAME
+from tests.experiment.stand_ins import FRAME, small_scenario
 
 EXAMPLE = "user,item,rating\n" + "\n".join(
     f"{user},{item},{rating}"
@@ -110,8 +108,18 @@ def test_the_stored_command_line_gives_the_same_figures(cli):
     results = robustrec.evaluate("ratings.csv", "bias", top=[2, 4], trials=1, jobs=1, **reading)
     code, _, err = cli(f"{results.rerun.removeprefix('robustrec')} --jobs 1 --out out")
     assert code == 0, err
-    again = read_results(Path("out/results.json"))
+    again = robustrec.read_results("out")
     assert (again.data, list(again.rows)) == (results.data, list(results.rows))
+
+
+def test_an_output_folder_stands_for_its_results(cli, tmp_path):
+    keys = small_scenario(trials=1)
+    robustrec.scenario(keys, data="ratings.csv", jobs=1, out="out")
+    (tmp_path / "out" / "report.html").unlink()
+    assert [cli(line)[0] for line in ("report out", "gate out --baseline out")] == [0, 0]
+    assert {"report.html", "junit.xml"} <= {path.name for path in (tmp_path / "out").iterdir()}
+    with pytest.raises(robustrec.InputError, match="is an input of this run"):
+        robustrec.scenario(keys, data="ratings.csv", jobs=1, out="out", baseline="out")
 
 
 def test_inspect_prints_json(cli):
@@ -132,6 +140,11 @@ def test_inspect_prints_json(cli):
         ("scenario quick --data absent.csv", "absent.csv"),
         ("scenario absent.toml", "absent.toml"),
         ("scenario quik", "Did you mean 'quick'"),
+        ("scenario ratings.csv", "robustrec scenario --data ratings.csv"),
+        ("scenario ml-100k", "robustrec scenario --data ml-100k"),
+        ("scenario quick --model shop.py:Damped", "Did you mean 'shop:Damped'"),
+        ("scenario quick --model shop.Damped", "Did you mean 'shop:Damped'"),
+        ("detect ratings.csv --detector lib/shop.py", "Did you mean 'shop:YourClass'? Put lib/ on"),
         ("scenario quick --data example.csv", "4 users, and a test needs at least 10"),
         ("scenario quick --data clicks.csv", "rating"),
         ("scenario quick --data worded.csv", "line 15"),

@@ -4,7 +4,6 @@ import os
 import pickle
 import random
 import sys
-import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robustrec.catalogue.errors import PluginError
+from robustrec.catalogue.errors import PluginError, traced
 from robustrec.data.arrays import Floats, Indices, Texts
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Query
@@ -80,9 +79,7 @@ def _call(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return function(*arguments)
     except (Exception, SystemExit) as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        place = "" if frame.filename == __file__ else f" ({Path(frame.filename).name}, line {frame.lineno})"
-        raise PluginError(f"{name} raised {type(error).__name__}: {error!s:.300}{place}.") from error
+        raise PluginError(f"{name} raised {traced(error)}.") from error
 
 
 def main(job: Path, reply: Path) -> None:
