@@ -1,7 +1,8 @@
 """An attack as its file declares it, and the rules that every attack is held to."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,14 @@ from pydantic import Field
 from robustrec.attacks.base import Campaign, Engine, Goal, Profiles
 from robustrec.attacks.disguise import Timing, new_ids, new_times
 from robustrec.attacks.own import well_formed
+from robustrec.attacks.profile import ProfileEngine
 from robustrec.attacks.replay import ReplayEngine
 from robustrec.catalogue.declarations import is_file
 from robustrec.catalogue.errors import InputError, PluginError
 from robustrec.catalogue.guarding import call_guarded, is_own
 from robustrec.catalogue.loading import Declared, load_declared
 from robustrec.catalogue.registry import ATTACK_ENGINES
-from robustrec.data.arrays import Indices
+from robustrec.data.arrays import Flags, Indices
 from robustrec.data.ratings import Ratings
 
 
@@ -69,12 +71,14 @@ class Attack:
         """Legal, named and dated fake accounts, to be `joined` to the genuine ones."""
         conduct, scale = self.conduct, genuine.scale
         known = self._known(genuine, rng)
-        lent = replace(campaign, targets=campaign.targets.copy())
+        copy = campaign.detector and partial(self._scan_dated, campaign.detector, known, rng.spawn(1)[0])
+        lent = replace(campaign, targets=campaign.targets.copy(), detector=copy)
         profiles = call_guarded("attack", self.engine, "forge", conduct.timeout, known, lent, rng)
         if is_own(self.engine):
             profiles = well_formed(profiles, campaign, f"The attack {type(self.engine).__name__}")
         _check(profiles, campaign, genuine.n_items)
         aimed = np.isin(profiles.items, campaign.targets)
+        self._check_fillers(profiles.accounts[~aimed], campaign.fillers)
         values = profiles.values + ~aimed * rng.normal(0, conduct.noise * scale.span / 4, len(aimed))
         if conduct.target_shift:
             # On a fine scale one step would hide nothing.
@@ -84,6 +88,26 @@ class Attack:
         times = new_times(genuine, profiles.accounts, conduct.timing, rng)
         return Fakes(replace(profiles, values=values).as_ratings(genuine, ids, times), profiles.segment)
 
+    def _check_fillers(self, raters: Indices, fillers: int | None) -> None:
+        """Too many are an error: cutting them down would report a weaker attack than the one written."""
+        selected = self.engine.selected if isinstance(self.engine, ProfileEngine) else None
+        most = np.bincount(raters).max(initial=0) - (selected.count if selected else 0)
+        if fillers is not None and most > fillers:
+            raise PluginError(
+                f"The attack gave an account {most:,} ratings besides targets, but fillers is {fillers}. "
+                "An engine must keep to `campaign.fillers`; or leave fillers out."
+            )
+
+    def _scan_dated(
+        self, detector: Callable[[Ratings], Flags], known: Ratings, rng: Generator, ratings: Ratings
+    ) -> Flags:
+        """Joining undated fakes to `known` drops all times, but the defender's detector will have them."""
+        fakes = ratings.users[len(known) :] - known.n_users
+        if ratings.times is None and known.times is not None and len(fakes) and fakes.min() >= 0:
+            times = new_times(known, fakes, self.conduct.timing, rng)
+            ratings = replace(ratings, times=np.r_[known.times, times])
+        return detector(ratings)
+
     def _known(self, genuine: Ratings, rng: Generator) -> Ratings:
         if self.conduct.knowledge == 1:
             return genuine
@@ -91,10 +115,10 @@ class Attack:
 
 
 def load_attack(kind: str | object, options: Mapping[str, Any] | None = None, base: Path = Path()) -> Attack:
-    """A built-in name, a TOML file, "module:Class" or an engine, with `options` laid over its keys."""
+    """A built-in name, a TOML file, "module:Class", a class or an engine, with `options` over its keys."""
     keys, where = dict(options or {}), f"attack {kind!r}"
     conduct, engine = load_declared("attacks", kind, keys, base, Conduct, ATTACK_ENGINES)
-    if isinstance(engine, type) or not callable(getattr(engine, "forge", None)):
+    if not callable(getattr(engine, "forge", None)):
         raise InputError(f"The {where} must give an object with the method `forge(known, campaign, rng)`.")
     # A path is relative to the file that states it.
     if isinstance(kind, str) and is_file(kind) and not keys.keys() & {"profiles", "detector"}:

@@ -20,7 +20,7 @@ from robustrec.data.scale import Scale
 def check_attack(kind: str | object, options: Mapping[str, Any] | None = None, base: Path = Path()) -> None:
     """Raise PluginError at the first promise broken, on small datasets of several scales and shapes.
 
-    The arguments are those of `load_attack`.
+    `kind` is a name, a TOML file, "module:Class", a class or an object, and `options` are its keys.
     """
     attack = load_attack(kind, options, base)
     for name, genuine, campaign in cases(attack.conduct.goals):
@@ -59,6 +59,8 @@ def cases(goals: tuple[Goal, ...]) -> Iterator[tuple[str, Ratings, Campaign]]:
             detector=lambda ratings: np.zeros(ratings.n_users, bool),
         )
         yield name, genuine, campaign
+        if turn == 0:
+            yield f"{name} and ten fillers", genuine, replace(campaign, fillers=10)
 
 
 def check_campaign(attack: Attack, genuine: Ratings, campaign: Campaign) -> None:

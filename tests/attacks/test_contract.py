@@ -103,6 +103,26 @@ def test_a_broken_engine_is_named_as_such(spoil, message):
         check_attack(Spoilt(spoil))
 
 
+class RatesEverything:
+    def forge(self, known, campaign, rng):
+        others = np.setdiff1d(np.arange(known.n_items), campaign.targets)
+        return campaign.deal_targets(known).with_fillers([(others, np.full(len(others), 3))])
+
+
+def test_an_engine_is_held_to_the_fillers_asked_for():
+    assert len(robustrec.attack("demo", Sidekick, size=2, fillers=1).targets) == 1
+    with pytest.raises(PluginError, match=r"1 ratings besides targets, but fillers is 0"):
+        robustrec.attack("demo", Sidekick, size=2, fillers=0)
+    with pytest.raises(PluginError, match="fillers is 10"):
+        check_attack(RatesEverything)
+
+
+def test_a_class_is_built_with_its_keys():
+    check_attack(Sidekick, {"rating": 2, "noise": 0.1})
+    with pytest.raises(InputError, match=r"'Sidekick' could not be built.*ratin"):
+        check_attack(Sidekick, {"ratin": 2})
+
+
 def test_an_engine_that_hangs_runs_out_of_time():
     with pytest.raises(PluginError, match=r"within 0\.05 seconds"):
         check_attack(Spoilt(lambda _: time.sleep(2)), {"timeout": 0.05})

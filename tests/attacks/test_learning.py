@@ -119,6 +119,20 @@ def test_evasive_stays_bold_where_nothing_stops_it():
     assert exposure("plain", wary) >= exposure("plain", bold)
 
 
+@pytest.mark.parametrize("timing", ["burst", "spread"])
+def test_the_attackers_detector_sees_the_times_that_the_defenders_will(timing):
+    seen = []
+
+    def watching(ratings):
+        seen.append(ratings.times)
+        return np.zeros(ratings.n_users, bool)
+
+    forge("evasive", 6, detector=watching, surrogate="bias", timing=timing)
+
+    assert np.array_equal(seen[0][: len(WORLD)], WORLD.times)
+    assert (np.ptp(seen[0][len(WORLD) :]) <= 2 * 86_400) == (timing == "burst")
+
+
 def test_a_blend_has_the_length_asked_for_and_copies_nobody():
     profiles = blends(WORLD, np.full(20, 40), np.random.default_rng(0))
 
