@@ -17,6 +17,8 @@ from robustrec.data.scale import Scale
 Goal = Literal["push", "nuke"]
 Profile = tuple[Indices, Floats]  # items, and their ratings
 
+FEW_TARGETS = 4  # the default number
+
 
 @dataclass(frozen=True, kw_only=True)
 class Profiles:
@@ -64,6 +66,7 @@ class Campaign:
     goal: Goal
     accounts: int
     fillers: int | None = None  # None leaves the length to the attack
+    few: int = FEW_TARGETS  # up to this many targets are never dealt round, however short profiles are
     # The attacker's own copy of the detector that the attack names: it marks whom it would remove.
     detector: Callable[[Ratings], Flags] | None = None
 
@@ -74,8 +77,9 @@ class Campaign:
         return scale.low if self.goal == "push" else scale.high
 
     def deal_targets(self, known: Ratings) -> Profiles:
-        """Profiles of targets alone. More than one has room for are dealt round."""
-        each = min(len(self.targets), room_for_targets(known))
+        """Profiles of targets alone. Every account carries a few; many are dealt round."""
+        count = len(self.targets)
+        each = count if count <= self.few else min(count, room_for_targets(known))
         turns = np.arange(self.accounts * each)
         return Profiles(
             count=self.accounts,
@@ -90,7 +94,7 @@ def median_length(ratings: Ratings) -> int:
 
 
 def room_for_targets(ratings: Ratings) -> int:
-    """They fill at most a quarter of a profile."""
+    """Many targets fill at most a quarter of a profile."""
     return max(1, median_length(ratings) // 4)
 
 

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from robustrec.attacks.base import FEW_TARGETS, room_for_targets
 from robustrec.attacks.targets import default_targets, named_targets
 from robustrec.catalogue.errors import InputError
 from robustrec.catalogue.settings import count_of
@@ -81,6 +82,7 @@ class Plan:
         )
         plan._check_size()
         given = {(each.goal, each.targets, each.trial): each.items for each in reuse}
+        sparse = room_for_targets(ratings) < FEW_TARGETS
         for number in range(scenario.trial_count):
             held = plan.held_out(number, ratings)
             if held.all() or not held.any():
@@ -91,9 +93,13 @@ class Plan:
             for aim in dict.fromkeys(cell.aim for cell in plan.cells):
                 goal, wanted = aim
                 seed = derive_seed(scenario.seed, number)
-                plan.targets[aim, number] = pick_targets(
+                targets = pick_targets(
                     train, (goal, given.get((goal, str(wanted), number + 1), wanted)), seed
                 )
+                # Short profiles that share several targets are easy to detect, and one target covers few
+                # items. So half of the trials keep only the least rated target.
+                alone = sparse and number % 4 in (1, 2) and isinstance(wanted, int)
+                plan.targets[aim, number] = targets[:1] if alone else targets
         return plan
 
     def held_out(self, number: int, ratings: Ratings) -> Flags:
@@ -133,6 +139,11 @@ class Plan:
             yield (
                 f"Figures and intervals are from a seeded sample of {len(self.scored):,} of the "
                 f"{self.ratings.n_users:,} users. Models and detectors saw everyone."
+            )
+        if any(len(targets) == 1 < len(self.targets[aim, 0]) for (aim, _), targets in self.targets.items()):
+            yield (
+                "Profiles are short, so some trials attack one target alone: "
+                "short accounts that share several are easier to detect."
             )
         if any(len(targets) > self._most_probes for targets in self.targets.values()):
             yield (

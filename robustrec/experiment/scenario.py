@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
-from robustrec.attacks.base import Goal
+from robustrec.attacks.base import FEW_TARGETS, Goal
 from robustrec.catalogue.declarations import locate, read_toml
 from robustrec.catalogue.settings import Amount, Settings, parse_amount, parse_share, validate
 from robustrec.data.source import ReadOptions
@@ -80,7 +80,7 @@ class AttackEntry(Entry):
     size: Grid[Size] = ("5%",)
     max_size: Size | None = None  # sizes above it are left out
     fillers: Grid[Amount] | None = None  # a count, or a share of the items
-    targets: Targets = 4
+    targets: Targets = FEW_TARGETS
 
 
 class RecommenderEntry(Entry):

@@ -8,11 +8,12 @@ from robustrec.attacks.base import Campaign, median_length
 from robustrec.attacks.disguise import new_ids
 from robustrec.attacks.targets import default_targets
 from robustrec.catalogue.errors import InputError
-from robustrec.data.demo import demo
+from robustrec.data.demo import demo, synthesise
 from robustrec.data.ids import Ids
 from tests.support import ratings_of
 
 WORLD = demo()
+SPARSE = synthesise(users=300, items=200, median_length=5, seed=2)
 TARGET = default_targets(WORLD, "push", 1, 0)
 
 
@@ -194,3 +195,10 @@ def test_default_targets_are_obscure_and_poor_to_push_and_favourites_to_nuke():
     assert 3 <= counts[push].min() < counts[push].max() / 2 <= median / 2
     assert (WORLD.item_means[nuke] >= 3.5).all()
     assert counts[nuke].min() > 4 * median
+
+
+@pytest.mark.parametrize("name", ["average", "camouflage", "clone"])
+def test_four_targets_each_get_every_account_on_sparse_data(name):
+    targets = default_targets(SPARSE, "push", 4, 0)
+
+    assert set(forge(name, genuine=SPARSE, targets=targets).ratings.item_counts[targets]) == {60}

@@ -68,6 +68,7 @@ def _fakes(genuine: Ratings, rng: Generator) -> Ratings:
         goal="push" if rng.random() < 0.5 else "nuke",
         accounts=int(genuine.n_users * _log_uniform(rng, 0.01, 0.08)),
         fillers=int(np.clip(median_length(genuine) * _log_uniform(rng, 0.15, 3), 1, genuine.n_items / 2)),
+        few=1,  # as the shipped weights were trained
     )
     return load_attack("random", options).forge(genuine, campaign, rng).ratings
 
