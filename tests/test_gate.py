@@ -10,7 +10,11 @@ import pytest
 
 import robustrec
 from robustrec import InputError
-from robustrec.experiment.results import read_results
+from robustrec.detectors.evidence import FEWEST
+from robustrec.experiment.results import Suspect, read_results
+from robustrec.experiment.scenario import read_scenario
+from robustrec.reporting.terminal import as_text
+from robustrec.reporting.view import outcome
 from tests.experiment.stand_ins import FRAME, detector, small_scenario
 from tests.reporting.runs import command, edited, run, stopped, value_of
 
@@ -198,3 +202,18 @@ def test_the_installed_plug_in_loads_nothing_into_other_tests(tmp_path):
         "robustrec.cli",
         "robustrec.cli.pytest_plugin",
     }
+
+
+def test_ci_tries_a_group_too_small_for_the_detector():
+    (attack,) = read_scenario("ci", {})[0].attack
+    assert any(isinstance(size, int) and size < FEWEST for size in attack.size)
+
+
+def test_false_alarms_that_look_like_a_campaign_lead_with_it(tmp_path):
+    greedy = run(small_scenario(detector=detector("FlagsHaters", innocents=6)))
+    assert "under attack" not in as_text(outcome(robustrec.gate(greedy, gates="ci")))
+    planted = edited(greedy, {"items": (Suspect(item="7", goal="push", accounts=6),)}, "audits")
+    judged = robustrec.gate(planted, gates="ci", out=tmp_path)
+    junit = ElementTree.parse(tmp_path / "junit.xml").find("*/*[@name='false-positive-rate at most 0.01']/*")
+    for lead in (as_text(outcome(judged)).splitlines()[1], junit.get("message")):
+        assert all(part in lead for part in ("6 accounts", "push item “7”", "robustrec detect"))

@@ -150,3 +150,11 @@ def test_changed_data_does_not_excuse_a_changed_recommender():
     changed = small_scenario(recommender={"kind": ["plain", "weighted"], "neighbours": 41})
     assert run(small_scenario(), FRAME[1:], baseline=firm).passed
     assert "exposure@10 is" in problems(run(changed, FRAME[1:], baseline=firm))
+
+
+def test_a_further_size_leaves_the_baseline_usable():
+    keys = small_scenario(attack=small_scenario()["attack"] | {"size": [4, 12]})
+    results = run(keys, baseline=baseline())
+    assert results.passed
+    assert "no attacks of size 4" in results.judgement.notes[1]
+    assert not run(keys | {"detector": WEAKENED}, baseline=baseline()).passed

@@ -52,4 +52,4 @@ def report_files(results: Results, *, pdf: bool = True) -> dict[str, Content]:
 def gate_files(results: Results) -> dict[str, Content]:
     if results.judgement is None:
         return {}
-    return {"junit.xml": to_junit(results.name, results.judgement), "summary.md": to_markdown(results)}
+    return {"junit.xml": to_junit(results, results.judgement), "summary.md": to_markdown(results)}

@@ -21,6 +21,7 @@ _NAMES = ("attack", "goal", "size", "fillers", "recommender", "detector", "stage
 _ROUNDING = 1e-9
 _NEARLY_ALL, _HELD = 0.98, 0.02
 _screening = attrgetter("attack", "goal", "size", "fillers", "detector", "stage")
+_sized = attrgetter("attack", "goal", "size")
 
 Key = tuple[tuple[Any, ...], str]
 """A row's names, and its metric."""
@@ -34,7 +35,9 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
     """`name` is what to call the baseline's file."""
     tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
     drifted = results.data.digest != baseline.data.digest
+    added = _added_sizes(results, baseline)
     now, then = _keyed(results), _keyed(baseline)
+    now = {key: row for key, row in now.items() if _sized(row) not in added}
     unchanged = _unchanged_recommenders(results, baseline)
     excused = unchanged if any(row.detector for row in baseline.rows) else ()
     pairs = [
@@ -61,6 +64,9 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
     notes = [f"The baseline is {name}, and the tolerance {tolerance:g}."]
     if not problems:
         checks += _checks(pairs, baseline, tolerance, unchanged, drifted=drifted)
+    if added and not problems:
+        sizes = " or ".join(sorted({size for *_, size in added}))
+        notes.append(f"The baseline has no attacks of size {sizes}. Make a new one to compare those too.")
     if drifted and not problems:
         notes.append(
             f"The data differs from the baseline's ({results.data.ratings:,} ratings against "
@@ -100,6 +106,13 @@ def _checks(
         yield Check(kind="baseline", name=name, figures=len(moves), closest=moves[0][1], problems=worse)
 
 
+def _added_sizes(results: Results, baseline: Results) -> set[tuple[str, str, str]]:
+    """Further sizes of the baseline's attacks, which change none of its figures."""
+    now, then = ({_sized(row) for row in each.rows} for each in (results, baseline))
+    attacks = {sized[:2] for sized in then}
+    return {sized for sized in now - then if sized[0] and sized[:2] in attacks}
+
+
 def _unchanged_recommenders(results: Results, baseline: Results) -> set[str]:
     """A user's own is never among them: its code may have changed unseen."""
     now, then = ([part for part in each.parts if part.role == "recommender"] for each in (results, baseline))
@@ -116,7 +129,8 @@ def _keyed(results: Results) -> dict[Key, Row]:
     keyed = {}
     for row in less_clean(results):
         telling = [key for key in KNN_COLUMNS if len(values[row.recommender, key]) > 1]
-        keyed[tuple((key, getattr(row, key)) for key in (*_NAMES, *telling)), row.metric] = row
+        if row.metric != names.LEARNS:
+            keyed[tuple((key, getattr(row, key)) for key in (*_NAMES, *telling)), row.metric] = row
     return keyed
 
 
@@ -136,10 +150,13 @@ def _obstacles(results: Results, baseline: Results) -> Iterator[str]:
             change = f" from {then[key]} to {now[key]}" if isinstance(now[key], int | str) else ""
             yield f"{key} changed{change}. Undo that, or make a new baseline"
     targets = {(each.goal, each.targets, each.trial): set(each.items) for each in baseline.targets}
-    if any(
-        set(each.items) != targets.get((each.goal, each.targets, each.trial), set(each.items))
+    pairs = [
+        (set(each.items), targets.get((each.goal, each.targets, each.trial), set(each.items)))
         for each in results.targets
-    ):
+    ]
+    if any(len(ours) == 1 and ours < theirs for ours, theirs in pairs):
+        yield "on data this sparse some trials attack one target alone, and its own did not. Make a new one"
+    elif any(ours != theirs for ours, theirs in pairs):
         yield "the targets differ. Give --baseline to `robustrec scenario`, which then reuses them"
 
 

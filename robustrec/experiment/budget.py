@@ -20,7 +20,7 @@ from robustrec.experiment.failures import noting
 from robustrec.experiment.models import Fitted, Models
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.results import Budget, Failure, Measured
-from robustrec.metrics.exposure import NOTHING_TO_LOSE
+from robustrec.metrics.names import NOTHING_TO_LOSE
 from robustrec.recommenders.base import Query
 
 _RUNG = 1.5  # each has this many times the accounts of the last
@@ -95,7 +95,7 @@ def run_hunt(plan: Plan, hunt: Hunt, threads: int) -> tuple[Hunt, Measured]:
             search.measure(accounts)
     while between := next(filter(None, (curve.next_between() for curve in search.sound.values())), None):
         search.measure(between)
-    return hunt, Measured(budgets=list(search.budgets()), failures=search.failures)
+    return hunt, Measured(budgets=list(search.budgets()), failures=search.failures, notes=search.notes)
 
 
 @dataclass
@@ -105,6 +105,7 @@ class _Search:
     models: Models
     sound: dict[tuple[int, str | None], Curve] = field(default_factory=dict)  # by contender and detector
     failures: list[Failure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     served: dict[tuple[int, str | None], float] = field(default_factory=dict)  # the least so far
     false_alarms: dict[str | None, float] = field(default_factory=dict)  # the most so far
 
@@ -181,6 +182,7 @@ class _Search:
                 self.failures, [plan.contenders[place].columns for place in team], **self._columns(detector)
             ):
                 fitted = self.models.fit(team, ratings)
+                self.notes.extend(getattr(fitted.model, "notes", ()))
                 if curves and plan.contenders[team[0]].recommender.updates and len(plan.scored) > 3 * _GLANCE:
                     few = sample_users(plan.ratings, plan.scenario.seed, _GLANCE)
                     glance = self._shown(fitted, few, audience, detector)

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from robustrec.experiment.budget import Hunt, run_hunt
 from robustrec.experiment.checkpoint import Checkpoint
+from robustrec.experiment.learning import learning_rows
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.reducer import joined
 from robustrec.experiment.results import Budget, Measured, Place, Row
 from robustrec.experiment.runner import Progress
 from robustrec.experiment.workers import Workers
-from robustrec.metrics.exposure import NOTHING_TO_LOSE
+from robustrec.metrics.names import has_nothing_to_lose
 
 
 def run_budget(
@@ -27,7 +28,8 @@ def run_budget(
         progress(len(done), len(hunts))
     measured = joined(done[hunt] for hunt in hunts)
     targets = len(hunts) // len(plan.cells)
-    return joined([measured, Measured(rows=list(_fewest_over_targets(measured.budgets, targets)))])
+    rows = [*_fewest_over_targets(measured.budgets, targets), *learning_rows(plan, measured.failures)]
+    return joined([measured, Measured(rows=rows)])
 
 
 def _fewest_over_targets(budgets: Sequence[Budget], targets: int) -> Iterator[Row]:
@@ -40,7 +42,7 @@ def _fewest_over_targets(budgets: Sequence[Budget], targets: int) -> Iterator[Ro
         judged = [
             each
             for each in found
-            if each.clean is not None and (each.goal == "push" or each.clean >= NOTHING_TO_LOSE)
+            if each.clean is not None and not has_nothing_to_lose(each.goal, each.clean)
         ]
         needed = [each.limit + 1 if each.accounts is None else each.accounts for each in judged]
         value = min(needed) if needed and len(found) == targets else None

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Sequence
 from math import inf
 from operator import attrgetter
+from typing import TypeVar
 
 from robustrec.catalogue.errors import suggest
 from robustrec.experiment.limits import Gate
 from robustrec.experiment.results import Check, Judgement, Place, Results, Row
 from robustrec.metrics import names
+
+P = TypeVar("P", bound=Place)
 
 _MOST_PROBLEMS = 50
 _place = attrgetter(*Place.model_fields)
@@ -23,7 +26,7 @@ def judge(results: Results, gates: Sequence[Gate], against: Judgement | None = N
     failed += [
         f"The {part.role} {part.name} has no figures." for part in results.parts if part.name not in measured
     ]
-    checks.insert(0, Check(kind="run", name="Every trial ran", problems=capped(failed)))
+    checks[:0] = [Check(kind="run", name="Every trial ran", problems=capped(failed)), *_learning(results)]
     notes = against.notes if against else ()
     if {gate.stage for gate in gates if "exposure" in gate.metric or gate.metric in names.BUDGET} == {
         "sanitised"
@@ -33,6 +36,42 @@ def judge(results: Results, gates: Sequence[Gate], against: Judgement | None = N
         )
     judgement = Judgement(checks=tuple(checks), notes=notes, rerun=(against or results).rerun)
     return results.model_copy(update={"judgement": judgement})
+
+
+def unmoved(results: Results, name: str) -> bool:
+    """Whether this recommender answered just the same under every attack."""
+
+    def attacked(records: Sequence[P]) -> list[P]:
+        return [each for each in records if each.recommender == name and each.stage == "attacked"]
+
+    rows, worst, budgets = attacked(results.rows), attacked(results.worst), attacked(results.budgets)
+    return bool(worst or budgets) and not (
+        any(row.value for row in rows if row.metric.startswith((names.DETERIORATION, *names.SHIFTS)))
+        or any(each.attacked != each.clean for each in worst)
+        or any(exposure != each.clean for each in budgets for _, exposure in each.curve)
+    )
+
+
+def not_learning(results: Results) -> dict[str, str]:
+    """The user's recommenders that may never have met the fakes, and the grounds."""
+    found = {}
+    for name in (part.name for part in results.parts if part.role == "recommender" and part.own):
+        checked = {row.value for row in results.rows if (row.recommender, row.metric) == (name, names.LEARNS)}
+        if 0 in checked:
+            found[name] = "scrambled ratings change its lists no more than chance does"
+        elif 1 not in checked and unmoved(results, name):
+            found[name] = "no attack changed any figure, and this run has no other sign that it learns"
+    return found
+
+
+def _learning(results: Results) -> list[Check]:
+    problems = capped(
+        f"It seems that {name} does not learn from the ratings that it is given, and so never met the "
+        f"fakes: {grounds}."
+        for name, grounds in not_learning(results).items()
+    )
+    checked = problems or any(row.metric == names.LEARNS for row in results.rows)
+    return [Check(kind="gate", name="Your recommender learns", problems=problems)] if checked else []
 
 
 def capped(problems: Iterable[str]) -> tuple[str, ...]:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from robustrec.attacks.base import room_for_targets
+from robustrec.attacks.base import FEW_TARGETS, room_for_targets
 from robustrec.attacks.replay import ReplayEngine
 from robustrec.data.ratings import Ratings
 from robustrec.experiment.exposure_rows import Audience, Siege
 from robustrec.experiment.grid import Cell
+from robustrec.experiment.learning import learning_rows
 from robustrec.experiment.plan import Plan, Trial
 from robustrec.experiment.quality_rows import Quality, compare, deterioration_figures, quality_figures
 from robustrec.experiment.records import Record
@@ -50,6 +51,7 @@ class Reducer:
                 curves.append(
                     RocCurve(**columns, true_positive_rates=np.mean(rates, axis=0).round(4).tolist())
                 )
+        rows += learning_rows(plan, [failure for record in records for failure in record.failures])
         compared = Measured(
             rows=rows, curves=curves, comparisons=list(compare(plan.contenders, self.clean_quality))
         )
@@ -84,7 +86,7 @@ class Reducer:
     def _sharing(self, cell: Cell) -> Iterator[str]:
         """Fifty accounts that failed would otherwise read as fifty on each target."""
         room, targets = self._room, len(self.plan.targets[cell.aim, 0])
-        if room < targets and not isinstance(cell.attack.engine, ReplayEngine):
+        if max(room, FEW_TARGETS) < targets and not isinstance(cell.attack.engine, ReplayEngine):
             yield (
                 f"A fake has room for {room} of its attack's {targets:,} targets, so a target gets about "
                 f"{100 * room / targets:.2g}% of the accounts. On one target the same accounts can do far "

@@ -28,9 +28,14 @@ DETECTION = (
 )
 
 BUDGET = ("accounts-needed",)
+LEARNS = "learns"  # 1 or 0, for a user's own recommender. Every judgement checks it, so no gate names it
 
 AT_N = (*RANKED, *LISTED, *EXPOSURES, *LOSSES)
 WITHOUT_N = (*PREDICTED, *SHIFTS, *DETECTION, *BUDGET)
+
+
+def has_nothing_to_lose(goal: str | None, clean_exposure: float | None) -> bool:
+    return goal == "nuke" and (clean_exposure or 0) < NOTHING_TO_LOSE
 
 
 def higher_is_better(metric: str, goal: str | None = None) -> bool:

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from robustrec.reporting.charts import in_batches, named_axis, share_axis
 from robustrec.reporting.document import Block, Cell, Chart, Panel, Point, Section, Table, Text, words
 from robustrec.reporting.figures import Assault, Contender, defence_name, figure, grouped
-from robustrec.reporting.outcomes import Harm, Outcome
+from robustrec.reporting.outcomes import EXPOSURE_LOST, Harm, Outcome
 from robustrec.reporting.text import UNDEFINED, decimal, percent, shortened
 from robustrec.reporting.verdicts import Assessment
 
@@ -35,8 +35,10 @@ def _heat(outcomes: list[Outcome] | None) -> Cell:
     if worst is None or not (worst.measurable or worst.sign.harm):
         return Cell(UNDEFINED, "nothing to measure" if worst else "not measured")
     sign = worst.sign
+    # A share of a target's places is shown only where few users lost it, and is shaded as those few are.
+    harm = Harm.LITTLE if sign.marks == EXPOSURE_LOST else sign.harm
     # Stepped by harm, so that one shade means the same for every measure.
-    floor, room = {Harm.LITTLE: (0, 0.1), Harm.SOME: (0.15, 0.1), Harm.MUCH: (0.3, 0.7)}[sign.harm]
+    floor, room = {Harm.LITTLE: (0, 0.1), Harm.SOME: (0.15, 0.1), Harm.MUCH: (0.3, 0.7)}[harm]
     heat = round(floor + room * sign.size * worst.sign.names_item, 2)
     return Cell(sign.figure, sign.short, heat, heat=heat)
 
@@ -84,12 +86,13 @@ def _moved(
 def worst_cases(view: Assessment) -> Section:
     intro = (
         f"Exposure is the share of users whose top {view.top} holds a target. The mean is over all targets "
-        "and trials, with its 95% interval; the worst is the one target that moved most in that stage. "
-        "Shift is the change in a target's predicted rating."
+        "and trials, with its 95% interval; the worst is the one target that moved most in that stage, in "
+        "one trial. Any target is the share shown at least one, as a mean over the trials, so it can be "
+        "lower. Shift is the change in a target's predicted rating."
     )
     blocks: list[Block] = [Text(intro)]
-    columns = ["Recommender", "Attack", "Worst target", "Fakes", "Mean exposure", "Worst exposure"]
-    columns += ["Any target", "Mean shift", "Worst shift"]
+    columns = ["Recommender", "Attack", "Worst target", "Fakes", "Mean exposure", "Any target, mean"]
+    columns += ["Worst exposure", "Mean shift", "Worst shift"]
     for detector in view.defences:
         # Each recommender's worst case comes before the second worst of any.
         turns = zip_longest(*(view.faced(who, detector) for who in view.contenders))
@@ -108,8 +111,8 @@ def _case(view: Assessment, outcome: Outcome) -> list[Cell]:
         Cell(shortened(target.item), shortened(target.title)),
         Cell(f"{target.accounts or 0:,}", order=target.accounts),
         figure(get(f"exposure@{view.top}"), percent),
-        Cell(percent(outcome.after), f"from {percent(target.clean)}", outcome.after),
         Cell(percent(any_target), order=any_target),
+        Cell(percent(outcome.after), f"from {percent(target.clean)}", outcome.after),
         figure(get("prediction-shift"), hundredths),
         figure(get("worst-prediction-shift"), hundredths),
     ]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from math import inf
 
 from robustrec.experiment.results import Budget
-from robustrec.metrics.names import ENOUGH_SERVED, MOST_FALSE_ALARMS, NOTHING_TO_LOSE
-from robustrec.reporting.advice import untested
+from robustrec.metrics.names import ENOUGH_SERVED, MOST_FALSE_ALARMS, has_nothing_to_lose
+from robustrec.reporting.advice import on_learning, untested
 from robustrec.reporting.charts import COLOURS, fitted_axis, share_axis
 from robustrec.reporting.document import (
     Block,
@@ -22,7 +22,7 @@ from robustrec.reporting.document import (
 from robustrec.reporting.figures import Assault, Contender, defence_name, grouped
 from robustrec.reporting.front import MOST_VERDICTS
 from robustrec.reporting.text import counted, item_name, listed, percent, shortened
-from robustrec.reporting.verdicts import ENOUGH_TARGETS, Assessment
+from robustrec.reporting.verdicts import ENOUGH_TARGETS, NOT_LEARNING, Assessment
 
 
 def budget_front(view: Assessment) -> list[Block]:
@@ -45,6 +45,7 @@ def budget_front(view: Assessment) -> list[Block]:
     return [
         _finding(view, budgets),
         Table("The fewest fake accounts that reach the mark", columns, rows, labels=len(columns)),
+        Bullets("What to do", list(on_learning(view)), numbered=True),
         Bullets("What this does not show", limits),
     ]
 
@@ -73,7 +74,7 @@ def _cheapest_first(view: Assessment) -> list[Budget]:
 
 
 def _moot(budget: Budget) -> bool:
-    return budget.goal == "nuke" and (budget.clean or 0) < NOTHING_TO_LOSE
+    return has_nothing_to_lose(budget.goal, budget.clean)
 
 
 def _needed(budget: Budget) -> str:
@@ -85,9 +86,14 @@ def _needed(budget: Budget) -> str:
 
 
 def _caveats(view: Assessment, budgets: list[Budget]) -> Iterator[str]:
+    for name in view.not_learning:
+        yield f"The search says nothing of “{name}”: {NOT_LEARNING}."
     for detector, cases in grouped(budgets, lambda each: each.detector).items():
         if (alarms := max(each.false_alarms or 0 for each in cases)) > MOST_FALSE_ALARMS:
-            yield f"That is no defence: {detector} removed up to {percent(alarms)} of genuine accounts."
+            yield (
+                f"That is no defence: {detector} removed up to {percent(alarms)} of genuine accounts. Fakes "
+                "that are already in the file count among those; robustrec detect lists them."
+            )
     for who, cases in grouped(budgets, Contender.at).items():
         if (served := min(1 if each.served is None else each.served for each in cases)) < ENOUGH_SERVED:
             yield f"Under {view.name(who)} as few as {percent(served)} of users get any list."
@@ -126,6 +132,8 @@ def _fewest(view: Assessment, who: Contender, detector: str | None, budgets: lis
     best = budgets[0] if budgets else None
     if best is None or (best.accounts is None and view.failed(who, detector)):
         return Cell("Incomplete", "part of its search failed to run", tone="unknown")
+    if not best.accounts and who.recommender in view.not_learning:
+        return Cell("Inconclusive", NOT_LEARNING, tone="unknown")
     if not best.accounts:
         return Cell(_needed(best))
     grounds = f"{Assault.at(best).name} on {item_name(best.target)}"

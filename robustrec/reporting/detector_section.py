@@ -1,7 +1,5 @@
 """The section on how the detectors did."""
 
-from statistics import fmean
-
 from robustrec.experiment.results import Screening
 from robustrec.reporting.charts import in_batches, share_axis
 from robustrec.reporting.document import Block, Cell, Chart, Panel, Section, Table, Text, words
@@ -11,7 +9,9 @@ from robustrec.reporting.text import item_name, listed, percent
 
 _INTRO = (
     "Recall is the share of the fakes that were flagged, and precision the share of the flagged that were "
-    "fake. False alarms are genuine accounts that were flagged. Counts add up the trials."
+    "fake. False alarms are genuine accounts that were flagged. Counts add up the trials. A campaign tends "
+    "to be caught or missed whole, so the chart and one column show the worst trial alone. A trial in which "
+    "nothing was flagged has no precision."
 )
 
 
@@ -19,7 +19,8 @@ def detection(view: Figures) -> Section:
     trials = grouped(view.results.screenings, lambda each: (each.detector, Assault.at(each)))
     rows = [_row(view, detector, assault, each) for (detector, assault), each in trials.items()]
     rows.sort(key=lambda row: -1 if row[4].order is None else row[4].order)
-    columns = ["Detector", "Attack", "Fakes", "Caught", "Recall", "Precision", "False alarms", "Their rate"]
+    columns = ["Detector", "Attack", "Fakes", "Caught", "Recall", "In the worst trial", "Precision"]
+    columns += ["False alarms", "Their rate"]
     table = [Table("At the detector's own threshold, the lowest recall first", columns, rows, labels=2)]
     return Section("Detection", [Text(_INTRO), *_curves(view), *table * bool(rows), *_audits(view)])
 
@@ -31,11 +32,13 @@ def _row(view: Figures, detector: str | None, assault: Assault, trials: list[Scr
     caught, fakes, alarms, genuine = (
         sum(getattr(each, key) for each in trials) for key in ("caught", "fakes", "false_alarms", "genuine")
     )
+    worst = min(trials, key=lambda each: each.caught)
     return [
         *words(detector, "none" if assault == NO_ATTACK else assault.name),
         Cell(f"{assault.accounts or 0:,}", order=assault.accounts or 0),
         Cell(f"{caught:,}", f"of {fakes:,}", caught),
         share("detection-recall"),
+        Cell(f"{worst.caught:,}", f"of {worst.fakes:,}", worst.caught),
         share("detection-precision"),
         Cell(f"{alarms:,}", f"of {genuine:,}", alarms),
         share("false-positive-rate"),
@@ -44,13 +47,9 @@ def _row(view: Figures, detector: str | None, assault: Assault, trials: list[Scr
 
 def _curves(view: Figures) -> list[Block]:
     scored = [each for each in view.results.screenings if each.precisions]
-    cases = grouped(scored, lambda each: (each.detector, Assault.at(each)))
-    by_skill = sorted(cases.items(), key=lambda case: -fmean(each.average_precision or 0 for each in case[1]))
     hardest = {
-        (detector, assault.attack): spread(
-            [*map(fmean, zip(*(each.precisions for each in trials), strict=False))]
-        )
-        for (detector, assault), trials in by_skill
+        case: spread(min(trials, key=lambda each: each.average_precision or 0).precisions)
+        for case, trials in grouped(scored, lambda each: (each.detector, each.attack)).items()
     }
     charts: list[Block] = []
     for attacks in in_batches(list(dict.fromkeys(str(each.attack) for each in scored))):
@@ -65,7 +64,11 @@ def _curves(view: Figures) -> list[Block]:
             for detector in view.detectors
         ]
         charts.append(
-            Chart("Precision against recall, at each attack's hardest goal and size", attacks, panels)
+            Chart(
+                "Precision against recall as the threshold falls, in each attack's worst trial",
+                attacks,
+                panels,
+            )
         )
     return charts
 

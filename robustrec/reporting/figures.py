@@ -116,7 +116,7 @@ def figure(row: Row, spell: Callable[[float | None], str] = decimal) -> Cell:
     interval = (
         "" if row.high is None or row.low in (None, row.high) else f"{spell(row.low)} to {spell(row.high)}"
     )
-    return Cell(spell(row.value), interval, row.value)
+    return Cell(spell(row.value), "too few to say" if (row.low, row.high) == (0, 1) else interval, row.value)
 
 
 def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

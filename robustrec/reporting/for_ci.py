@@ -6,6 +6,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from robustrec.experiment.results import Judgement, Results
+from robustrec.reporting.advice import explanations
 from robustrec.reporting.document import plain
 from robustrec.reporting.text import printable
 from robustrec.reporting.view import findings, outcome
@@ -14,19 +15,19 @@ from robustrec.reporting.view import findings, outcome
 _HARMLESS = re.compile(r"=?|[(“]*(?!www\.)[-+]?[^\W_]+(?:[-.,'=][^\W_]+)*[%)”.,:;]*", re.IGNORECASE)
 
 
-def to_junit(name: str, judgement: Judgement) -> bytes:
+def to_junit(results: Results, judgement: Judgement) -> bytes:
     broken = [check.kind for check in judgement.checks if check.problems]
     counts = {"tests": len(judgement.checks), "errors": broken.count("run")}
     counts["failures"] = len(broken) - counts["errors"]
     totals = {key: str(count) for key, count in counts.items()}
     root = Element("testsuites", totals)
-    suite = SubElement(root, "testsuite", totals, name=printable(f"robustrec {name}"))
+    suite = SubElement(root, "testsuite", totals, name=printable(f"robustrec {results.name}"))
     for check in judgement.checks:
         case = SubElement(suite, "testcase", classname=f"robustrec.{check.kind}", name=printable(check.name))
         if check.problems:
             tag = "error" if check.kind == "run" else "failure"
-            lines = [*check.problems, f"Reproduce with: {judgement.rerun}"]
-            SubElement(case, tag, message=printable(check.problems[0])).text = _lines(lines)
+            lines = [*explanations(results, check), *check.problems, f"Reproduce with: {judgement.rerun}"]
+            SubElement(case, tag, message=printable(lines[0])).text = _lines(lines)
         elif check.closest:
             SubElement(case, "system-out").text = printable(check.closest)
     if judgement.notes:

@@ -125,7 +125,7 @@ def _nuked(figures: Figures, target: WorstTarget, after: float) -> tuple[list[Si
         )
     if lost is not None:
         deed = f"cost a target {percent(lost)} of its places in the top {top}"
-        signs.append(
-            Sign(lost, EXPOSURE_LOST, percent(lost), "of its places", "of a target's places lost", deed)
-        )
+        users = f", at most {percent(loss)} of users"
+        spelt = (percent(lost), f"of its places{users}", f"of a target's places lost{users}", deed + users)
+        signs.append(Sign(lost, EXPOSURE_LOST, *spelt))
     return signs, lost is not None or shift is not None

@@ -11,6 +11,7 @@ from robustrec.reporting.figures import NO_ATTACK, Contender, Figures, defence_n
 from robustrec.reporting.text import decimal, percent
 
 _MOST_CHARTS, _MOST_ATTACKS = 8, 16
+_ALIKE = 0.95
 
 
 def _defined(view: Figures, metrics: Sequence[str]) -> list[str]:
@@ -30,7 +31,18 @@ def quality_table(view: Figures, title: str, metrics: Sequence[str]) -> list[Blo
     rows = [
         [Cell(view.name(who)), *(figure(view.get(each, who)) for each in known)] for who in view.contenders
     ]
-    return [Table(title, ["Recommender", *known], rows)] if known else []
+    return [Table(title, ["Recommender", *known], rows, note=_unequal_users(view, known))] if known else []
+
+
+def _unequal_users(view: Figures, metrics: Sequence[str]) -> str:
+    ranked = [each for each in metrics if each.partition("@")[0] in RANKED]
+    users = {view.get(each, who).n for each in ranked[:1] for who in view.contenders} - {0}
+    if not users or min(users) >= _ALIKE * max(users):
+        return ""
+    return (
+        f"The ranked metrics rest on {min(users):,} to {max(users):,} users, as each recommender is scored "
+        "only where it recommends. Compare on list-recall, which covers the same users for all."
+    )
 
 
 def main_quality(view: Figures) -> list[Block]:

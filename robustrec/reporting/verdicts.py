@@ -1,16 +1,19 @@
 """The verdict on each recommender, with and without each detector. A small number alone is not safety."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from robustrec.experiment.gates import not_learning
 from robustrec.experiment.results import Results
-from robustrec.metrics.names import DETERIORATION, ENOUGH_SERVED, MOST_FALSE_ALARMS
+from robustrec.metrics.names import ENOUGH_SERVED, MOST_FALSE_ALARMS
 from robustrec.reporting.document import Cell, Tone
 from robustrec.reporting.figures import NO_ATTACK, Assault, Contender, Figures, grouped
 from robustrec.reporting.outcomes import EXPOSURE_LOST, USERS_MOVED, Harm, Outcome, outcomes_of
-from robustrec.reporting.text import counted, percent
+from robustrec.reporting.text import counted, listed, percent
 
 ENOUGH_TARGETS = 12
+NOT_LEARNING = "it does not seem to learn from the ratings that it is given"
 
 # From best to worst.
 TONES: dict[str, Tone] = {
@@ -30,6 +33,12 @@ RULES = (
     "removed; otherwise Inconclusive. Incomplete: a trial failed. "
     "Held says nothing of other attacks or sizes."
 )
+
+
+def sizes_tried(assaults: Iterable[Assault]) -> str:
+    """Each by itself, since a range would claim those between."""
+    sizes = sorted({each.accounts or 0 for each in assaults})
+    return f"{listed(f'{size:,}' for size in sizes)} account{'' if sizes == [1] else 's'}"
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,7 @@ class Assessment(Figures):
     def __init__(self, results: Results) -> None:
         super().__init__(results)
         self.outcomes = outcomes_of(self)
+        self.not_learning = not_learning(results)
         self._faced = grouped(self.outcomes, lambda each: (each.who, each.target.detector))
 
     def faced(self, who: Contender, detector: str | None) -> list[Outcome]:
@@ -78,17 +88,6 @@ class Assessment(Figures):
         rows = (self.get("users-served", who, assault, detector) for assault in [NO_ATTACK, *self.assaults])
         return min((row.value for row in rows if row.value is not None), default=None)
 
-    def unmoved(self, who: Contender) -> bool:
-        """Whether a user's own recommender answered just the same under every attack."""
-        metrics = (
-            f"{DETERIORATION}list-recall@{self.top}",
-            f"{DETERIORATION}precision@{self.top}",
-            "prediction-shift",
-        )
-        changes = (self.get(metric, who, assault).value for assault in self.assaults for metric in metrics)
-        exposed = any(each.after != each.target.clean for each in self.faced(who, None))
-        return who.recommender in self.own and not exposed and not any(changes)
-
     @cached_property
     def best_detector(self) -> str | None:
         def standing(detector: str) -> tuple[bool, int, float]:
@@ -113,9 +112,10 @@ class Assessment(Figures):
             return Verdict("Inconclusive", "an attack's success could not be measured", worst)
         if doubt := self._doubt(who, detector):
             return Verdict("Inconclusive", doubt, worst)
-        *smaller, largest = sorted({each.assault.accounts or 0 for each in faced})
-        sizes = (f"{smaller[0]:,} to " if smaller else "") + counted(largest, "account")
-        return Verdict("Held", f"at worst {worst.sign.figure} {worst.sign.meaning} ({sizes})", worst)
+        sizes = sizes_tried(each.assault for each in faced)
+        return Verdict(
+            "Held", f"only {sizes} tried: at worst {worst.sign.figure} {worst.sign.meaning}", worst
+        )
 
     def targets_behind(self, outcome: Outcome) -> int:
         """Counting a target once for each trial in which it was drawn, and a named one once."""
@@ -127,10 +127,10 @@ class Assessment(Figures):
 
     def _doubt(self, who: Contender, detector: str | None) -> str | None:
         faced, served = self.faced(who, detector), self.served(who, detector)
+        if who.recommender in self.not_learning:
+            return NOT_LEARNING
         if served is not None and served < ENOUGH_SERVED:
             return f"only {percent(served)} of users get a list"
-        if self.unmoved(who):
-            return "no attack changed any figure: does it learn from the ratings that it is given?"
         if blind := next((each for each in faced if not each.measurable), None):
             return (
                 "nobody gets a list"

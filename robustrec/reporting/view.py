@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from robustrec.experiment.results import Failure, Judgement, Results
 from robustrec.reporting import appendix, attack_sections, quality_sections
+from robustrec.reporting.advice import explanations
 from robustrec.reporting.budget_view import budget_details, budget_front
 from robustrec.reporting.detector_section import detection
 from robustrec.reporting.document import Block, Bullets, Callout, Cell, Document, Section, Table, Text, words
@@ -93,7 +94,8 @@ def _alerts(results: Results, most: int) -> list[Block]:
         ranked = sorted(
             (pair for check in failed for pair in enumerate(check.problems)), key=lambda pair: pair[0]
         )
-        lines = [*_first([problem for _, problem in ranked], most), *judgement.notes]
+        causes = list(dict.fromkeys(line for check in failed for line in explanations(results, check)))
+        lines = [*causes[:most], *_first([problem for _, problem in ranked], most), *judgement.notes]
         total = counted(len(judgement.checks), "check")
         if failed:
             alerts.append(Callout(f"Gate failed: {len(failed)} of {total}", lines, "bad"))

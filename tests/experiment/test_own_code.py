@@ -60,7 +60,7 @@ def test_fakes_are_not_the_last_rows():
 
 def test_a_recommender_that_never_sees_the_fakes_has_not_held():
     results = run(small_scenario(attack=PUSH, trials=1, detector=[]), model=IgnoresTheRatings())
-    assert "does it learn from the ratings" in verdict(results).grounds
+    assert "does not seem to learn" in verdict(results).grounds
 
 
 def test_a_recommender_that_falls_silent_under_attack_has_not_held():

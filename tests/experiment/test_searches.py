@@ -39,6 +39,11 @@ def test_not_reached_is_a_result():
     assert [(row.value, row.low, row.high) for row in results.rows[:1]] == [(3, 3, None)]
 
 
+def test_a_recommenders_approximations_are_mentioned():
+    results = budgets(model={"kind": "imputation-ds", "panel": 50}, max_accounts=1)
+    assert sum("random panel of 50" in note for note in results.notes) == 1
+
+
 def test_a_window_before_the_detector_wakes_is_found(tmp_path):
     needed = budgets(kind="segment", max_accounts=100).budgets[0].accounts
     (tmp_path / "late.toml").write_text(f'engine = "{HATERS}"\nat_least = {needed + 1}')

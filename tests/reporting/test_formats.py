@@ -117,7 +117,9 @@ def test_ids_stay_text_in_markdown_junit_and_the_terminal():
     inline = [child for token in tokens for child in token.children or ()]
     assert {token.type for token in inline} == {"text", "code_inline", "strong_open", "strong_close"}
     assert not re.search("@|www", "".join(token.content for token in inline if token.type == "text"))
-    junit = ElementTree.fromstring(to_junit("a\x00b", hostile().judgement))
+    junit = ElementTree.fromstring(
+        to_junit(hostile().model_copy(update={"name": "a\x00b"}), hostile().judgement)
+    )
     for text in ("".join(t.content for t in inline), "".join(junit.itertext()), as_text(findings(hostile()))):
         assert all(each in text for each in IDS)
         assert not {"\x1b", "\u202e"} & set(text)

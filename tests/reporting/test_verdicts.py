@@ -157,3 +157,59 @@ def test_quality_alone_gives_no_verdict():
 )
 def test_a_share_is_never_rounded_to_nobody_or_everybody(share, spelt):
     assert percent(share) == spelt
+
+
+def test_held_names_each_size_that_was_tried():
+    keys = small_scenario(trials=3)
+    keys["attack"] |= {"goal": "push", "size": [12, 20], "targets": 4}
+    results = run(keys)
+    assert verdict(results).grounds.startswith("only 12 and 20 accounts tried")
+    assert "12 and 20 accounts. A larger attack can do far more, and a smaller one" in page_one(results)
+
+
+def test_a_total_of_attacks_stopped_does_not_hide_the_size_that_got_through():
+    text = page_one(under_two_sizes(detector("FlagsHaters", at_least=13)))
+    assert "It stopped 1 of the 2 attacks that did harm, but none of the 1 with 12 accounts" in text
+
+
+def test_recommenders_are_compared_on_the_same_users_and_a_large_drop_is_called_help():
+    results = stopped()
+    for name, share, recall in (("plain", 0.13, 0.111), ("weighted", 0.83, 0.222)):
+        where = {"recommender": name, "goal": "push", "stage": "attacked"}
+        results = edited(results, {"clean": 0, "attacked": share}, "worst", **where)
+        results = edited(results, {"value": recall}, metric="list-recall@10", recommender=name)
+    (line,) = (line for line in page_one(results).splitlines() if "change of recommender" in line)
+    assert "would help, but is not enough" in line
+    assert line.endswith("list-recall@10 is 0.111 against 0.222.")
+
+    through = {"clean": 0, "sanitised": {GUARD: 0.12}}
+    results = edited(results, through, "worst", recommender="plain", goal="push", stage="sanitised")
+    assert "After sanitising the order turns: 12% against 0%." in page_one(results)
+
+
+def blocks(results, section):
+    return next(each.blocks for each in describe(results).sections if each.title == section)
+
+
+def test_quality_on_different_users_is_said_to_be():
+    fewer = edited(stopped(), {"n": 60}, metric="precision@10", recommender="plain")
+    assert "rest on 60 to" in blocks(fewer, "Quality on clean data")[1].note
+
+
+def test_the_detection_chart_and_table_show_the_same_worst_trial():
+    missed = {"caught": 0, "average_precision": 0.1, "precisions": (0.1,) * 21}
+    results = edited(stopped(), missed, "screenings", goal="push", trial=2)
+    results = edited(results, {"value": 0.67, "low": 0, "high": 1}, metric="detection-recall", goal="push")
+    _, chart, table, _ = blocks(results, "Detection")
+    assert {point.y for point in chart.panels[0].series[0]} == {0.1}
+    cells = dict(zip(table.columns, table.rows[1], strict=True))
+    assert (cells["In the worst trial"].text, cells["Recall"].note) == ("0", "too few to say")
+
+
+def test_a_large_share_of_few_places_is_drawn_as_few_users():
+    nuke = {"goal": "nuke", **AFTER}
+    results = edited(stopped(), {"clean": 0.012, "sanitised": {GUARD: 0.004}}, "worst", **nuke)
+    results = edited(results, {"value": 0.67}, metric="worst-exposure-lost@10", **nuke)
+    cell = blocks(results, "Attack by recommender")[2].rows[1][2]
+    assert (cell.text, cell.heat) == ("67%", 0)
+    assert "0.8% of users" in cell.note

@@ -1,0 +1,65 @@
+"""Whether a user's own recommender learns from the ratings that it is given.
+
+One that reads its own database never meets the fakes, and no figure of an attack tells it from one that
+withstands them. So it is also fitted on ratings that are scrambled, which any learner must answer to.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from robustrec.data.arrays import Indices, ratio
+from robustrec.data.ratings import Ratings
+from robustrec.experiment.failures import noting
+from robustrec.experiment.models import Models
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.results import Failure, Row
+from robustrec.metrics.names import LEARNS
+from robustrec.recommenders.base import Query
+
+_MOST_ASKED, _TOP = 100, 10
+
+
+def learning_rows(plan: Plan, failures: Sequence[Failure]) -> Iterator[Row]:
+    """A row for each of the user's recommenders that is attacked and has not failed already."""
+    broken = {each.recommender for each in failures}
+    for place, contender in enumerate(plan.contenders):
+        if plan.cells and contender.part.own and contender.part.name not in broken:
+            learns = None
+            with noting([], []):  # it may refuse such data; the attacks' figures then have to tell
+                learns = float(_learns(plan, place))
+            yield Row(**contender.columns, stage="clean", metric=LEARNS, value=learns)
+
+
+def _learns(plan: Plan, place: int) -> bool:
+    train = plan.ratings.keeping(~plan.held_out(0, plan.ratings))
+    asked = np.sort(np.argsort(-train.user_counts, kind="stable")[: min(_MOST_ASKED, train.n_users // 10)])
+
+    def lists(ratings: Ratings) -> Indices:
+        return Models(plan, ratings, 1).fit([place], ratings).answer(Query.lists(asked, _TOP))[place].lists
+
+    first, again, scrambled = map(lists, (train, train, _scrambled(train, asked, plan.scenario.seed)))
+    if np.array_equal(first, again):
+        return not np.array_equal(first, scrambled)
+    # Its lists vary by chance, so they must change by clearly more than that.
+    return _replaced(first, scrambled) > _replaced(first, again) ** 0.5
+
+
+def _scrambled(ratings: Ratings, asked: Indices, seed: int) -> Ratings:
+    """Every rating mirrored, and half of the items made obscure, for a model that only counts.
+
+    No user or item disappears and those `asked` keep what they rated, or even a fixed ranking would change.
+    """
+    kept = (ratings.item_ids.lots(seed, "scramble") % 2 == 0)[ratings.items] | np.isin(ratings.users, asked)
+    for owners in (ratings.users, ratings.items):
+        kept[np.unique(owners, return_index=True)[1]] = True
+    scale = ratings.scale
+    mirrored = scale.snap(scale.low + scale.high - ratings.values).astype(np.float32)
+    return replace(ratings, values=mirrored).keeping(kept)
+
+
+def _replaced(lists: Indices, others: Indices) -> float:
+    """The share of the listed items that are not in the same user's other list."""
+    gone = (lists[:, :, None] != others[:, None, :]).all(axis=2)
+    return float(ratio(gone[lists >= 0].sum(), (lists >= 0).sum(), 0))
