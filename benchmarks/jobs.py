@@ -17,7 +17,6 @@ from robustrec.data.loading import load
 from robustrec.data.source import ReadOptions
 from robustrec.data.splits import held_out_fold
 from robustrec.recommenders.base import Context, Query
-from robustrec.recommenders.knn.sweep import remember_everyone
 from robustrec.recommenders.loading import load_recommender
 
 RANKERS = ("plain", "confstrict", "weighted")
@@ -60,11 +59,7 @@ def search_job(kind, dataset):
     """Everyone's neighbours, and nothing else."""
     train, knn = split(dataset.ratings)[0], load_recommender("plain", {"similarity": kind})
 
-    def search():
-        model = knn.fit(train, Context())
-        remember_everyone(model.fitted, model.search.lots, model.search.memory)
-
-    return search
+    return lambda: knn.fit(train, Context()).search.remember_everyone()
 
 
 JOBS = {

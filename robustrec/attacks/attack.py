@@ -79,7 +79,7 @@ class Attack:
         _check(profiles, campaign, genuine.n_items)
         aimed = np.isin(profiles.items, campaign.targets)
         self._check_fillers(profiles.accounts[~aimed], campaign.fillers)
-        values = profiles.values + ~aimed * rng.normal(0, conduct.noise * scale.span / 4, len(aimed))
+        values = profiles.values + ~aimed * rng.normal(0, conduct.noise * scale.star, len(aimed))
         if conduct.target_shift:
             # On a fine scale one step would hide nothing.
             step = max(scale.step, scale.span / 10)

@@ -30,7 +30,7 @@ class TemplateEngine(Engine):
             count = max(1, round(self.keep * length)) if campaign.fillers is None else campaign.fillers
             copied.append(usable.by_user.starts[template] + rng.permutation(length)[:count])
         entries = np.concatenate(copied)
-        star = max(known.scale.span / 4, known.scale.step)
+        star = max(known.scale.star, known.scale.step)
         moves = rng.choice([-star, star], len(entries)) * (rng.random(len(entries)) < self.alter)
         accounts = np.repeat(np.arange(campaign.accounts), [len(each) for each in copied])
         return campaign.deal_targets(known).extended(
@@ -48,12 +48,14 @@ def times_a_neighbour(known: Ratings, asked: Indices) -> Indices:
     """For each user, how many of those `asked` have them among their neighbours, by the default kNN."""
     # Numba is slow to import, and the other classic attacks do without it.
     from robustrec.recommenders.base import Context
-    from robustrec.recommenders.knn.neighbours import find_neighbours
+    from robustrec.recommenders.knn.lists import Lists
     from robustrec.recommenders.knn.rankers import Plain
-    from robustrec.recommenders.knn.similarity import Candidates
 
-    search, room = Plain().fit(known, Context()).search, Candidates.room_for(known.n_users)
     counts = np.zeros(known.n_users, np.int64)
-    for user in asked:
-        counts[room.users[: find_neighbours(int(user), search, room)]] += 1
+
+    def count(_: int, lists: Lists) -> None:
+        for neighbours, _strengths in lists.rows():
+            counts[neighbours] += 1
+
+    Plain().fit(known, Context()).search.visit(asked, count)
     return counts

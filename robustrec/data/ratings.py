@@ -98,7 +98,7 @@ class Ratings:
 
     @cached_property
     def user_counts(self) -> Indices:
-        return np.bincount(self.users, minlength=self.n_users)
+        return np.diff(np.searchsorted(self.users, np.arange(self.n_users + 1, dtype=self.users.dtype)))
 
     @cached_property
     def item_counts(self) -> Indices:
@@ -111,12 +111,12 @@ class Ratings:
     @cached_property
     def user_means(self) -> Floats:
         """The global mean for a user with no ratings."""
-        return ratio(np.bincount(self.users, self.values, self.n_users), self.user_counts, self.mean)
+        return ratio(self.matrix(self.values) @ np.ones(self.n_items), self.user_counts, self.mean)
 
     @cached_property
     def item_means(self) -> Floats:
         """The global mean for an item with no ratings."""
-        return ratio(np.bincount(self.items, self.values, self.n_items), self.item_counts, self.mean)
+        return ratio(np.ones(self.n_users) @ self.matrix(self.values), self.item_counts, self.mean)
 
     @cached_property
     def by_user(self) -> Sparse:

@@ -19,6 +19,11 @@ class Scale:
         return self.high - self.low
 
     @property
+    def star(self) -> float:
+        """The size of one star, were the scale 1 to 5."""
+        return self.span / 4
+
+    @property
     def liked(self) -> float:
         """The lowest rating that counts as liked."""
         return self.stars(3.5)

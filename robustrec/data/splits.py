@@ -25,5 +25,11 @@ def sample_users(ratings: Ratings, seed: int, count: int) -> Indices:
     return np.sort(np.argsort(ratings.user_ids.lots(seed, "sample"))[:count]).astype(np.int32)
 
 
+def draw_panel(ratings: Ratings, seed: int, count: int) -> Indices:
+    """Up to `count` of the users who have ratings, ascending."""
+    present = np.flatnonzero(ratings.user_counts)
+    return present[np.sort(np.argsort(ratings.user_ids.lots(seed, "panel")[present])[:count])]
+
+
 def entry_lots(ratings: Ratings, seed: int, purpose: str) -> Keys:
     return combine(ratings.user_ids.lots(seed, purpose)[ratings.users], ratings.item_ids.keys[ratings.items])

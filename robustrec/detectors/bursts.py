@@ -9,7 +9,7 @@ from robustrec.data.arrays import Flags, Floats, Indices, starts_of
 from robustrec.detectors.crews import Suspects
 from robustrec.detectors.evidence import FEWEST, Evidence, case
 from robustrec.detectors.survey import LEVELS, MIDDLE, Survey
-from robustrec.recommenders.kernels import kernel
+from robustrec.kernels.compiling import kernel
 
 WINDOW = 2 * 86_400
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from robustrec.data.arrays import Floats, Indices, Sparse
-from robustrec.detectors.survey import BINS, LEVELS, Survey
-from robustrec.recommenders.kernels import in_blocks, kernel
+from robustrec.detectors.survey import LEVELS, Survey
+from robustrec.kernels.compiling import helper, kernel, unsigned
+from robustrec.kernels.threads import in_blocks
 
 _STEPS = 6_000  # of search for each account, spent on its rarest ratings
 _CANDIDATES = 4
@@ -31,7 +32,7 @@ def copies(survey: Survey, threads: int) -> Copies:
     profiles = Sparse(
         ratings.by_user.starts, marks, np.maximum(by_item, habits[ratings.users, survey.levels])
     )
-    shares = survey.bin_counts / (np.bincount(survey.bins, minlength=BINS) + 1)
+    shares = survey.bin_counts / (survey.bin_widths + 1)
     found = np.zeros((ratings.n_users, 3))
 
     def search(start: int, stop: int) -> None:
@@ -46,43 +47,53 @@ def _search(
     profiles: Sparse, holders: Sparse, bins: Indices, shares: Floats, start: int, stop: int, found: Floats
 ) -> None:
     votes, met = np.zeros(len(shares), np.int32), np.empty(_STEPS + 1, np.int32)
+    best, most = np.empty(_CANDIDATES, np.int32), np.empty(_CANDIDATES, np.int32)
     for account in range(start, stop):
         marks = profiles.columns[profiles.starts[account] : profiles.starts[account + 1]]
         count = _vote(marks, holders, votes, met)
         votes[account] = 0
-        for _ in range(min(_CANDIDATES, count)):
-            best = met[0]
-            for other in met[:count]:
-                if votes[other] > votes[best]:
-                    best = other
-            if not votes[best]:
-                break
-            votes[best] = 0
-            items, ratings, shared = _likeness(profiles, account, best, bins, shares)
-            if items + ratings > found[account, 0] + found[account, 1]:
-                found[account, 0], found[account, 1], found[account, 2] = items, ratings, shared
-        for other in met[:count]:
-            votes[other] = 0
+        _elect(met[:count], votes, best, most)
+        for rank in range(_CANDIDATES):
+            if most[rank]:
+                items, ratings, shared = _likeness(profiles, account, best[rank], bins, shares)
+                if items + ratings > found[account, 0] + found[account, 1]:
+                    found[account, 0], found[account, 1], found[account, 2] = items, ratings, shared
 
 
-@kernel
+@helper
+def _elect(met: Indices, votes: Indices, best: Indices, most: Indices) -> None:
+    """Fill `best` with the accounts that have the `most` votes, the first met first; and clear the votes."""
+    for slot in range(_CANDIDATES):
+        most[slot] = 0
+    for at in range(len(met)):
+        other, slot = np.uint32(met[at]), _CANDIDATES - 1
+        if votes[other] > most[slot]:
+            while slot and most[slot - 1] < votes[other]:
+                best[slot], most[slot] = best[slot - 1], most[slot - 1]
+                slot -= 1
+            best[slot], most[slot] = other, votes[other]
+        votes[other] = 0
+
+
+@helper
 def _vote(marks: Indices, holders: Sparse, votes: Indices, met: Indices) -> int:
     """Count who else holds these marks, rarest first, while the steps last. Returns how many were met."""
-    count, steps, above = 0, _STEPS, 1
+    count, steps, above = unsigned(0), _STEPS, 1
     while above < steps:
-        for mark in marks:
+        for place in range(len(marks)):
+            mark = marks[place]
             size = holders.starts[mark + 1] - holders.starts[mark]
             if above < size <= min(2 * above, steps):
                 steps -= size
-                for other in holders.columns[holders.starts[mark] : holders.starts[mark + 1]]:
-                    met[count] = other
-                    count += votes[other] == 0
+                for at in range(unsigned(holders.starts[mark]), unsigned(holders.starts[mark + 1])):
+                    met[count] = other = np.uint32(holders.columns[at])
+                    count += unsigned(votes[other] == 0)
                     votes[other] += 1
         above *= 2
     return count
 
 
-@kernel
+@helper
 def _likeness(
     profiles: Sparse, account: int, other: int, bins: Indices, shares: Floats
 ) -> tuple[float, float, float]:

@@ -78,18 +78,26 @@ def common_marks(survey: Survey, accounts: Flags) -> Indices:
 
 def _marks(survey: Survey, members: Flags, active: Flags, first: Indices | None) -> Indices:
     size, others = members.sum(), active.sum() - members.sum()
-    own = survey.mark_counts(members)
+    given, counts = np.unique(survey.marks_of(members), return_counts=True)
+    items, levels = np.divmod(given, LEVELS)
     # A crew spends its accounts evenly on its targets; what a community agrees on trails off.
-    least = FEWEST if first is None else max(FEWEST, _EVEN * own.ravel()[first].min())
-    items, levels = np.nonzero((own >= least) & (own >= _UNANIMOUS * own.sum(axis=1, keepdims=True)))
-    given = own[items, levels]
-    rest = (survey.mark_counts() - survey.mark_counts(~active))[items, levels] - given
+    least = FEWEST if first is None else max(FEWEST, _EVEN * _counts_of(first, given, counts).min())
+    raters = np.bincount(place := np.unique(items, return_inverse=True)[1], counts)[place]
     # A crew that rates more than others, or rates everything low, shares some ratings by chance.
-    bins, widths = survey.bins[items], np.bincount(survey.bins)
-    habit = np.array([np.bincount(survey.bins, level) for level in own.T])[levels, bins] - given
-    share, chance = given / size, np.maximum(habit / widths[bins] / size, (rest + 1) / (others + 2))
+    cells = survey.bins[items] * LEVELS + levels
+    habit = (np.bincount(cells, counts)[cells] - counts) / survey.bin_widths[survey.bins[items]]
+    agreed = (counts >= least) & (counts >= _UNANIMOUS * raters) & (levels != MIDDLE)
+    marks, counts, habit = given[agreed], counts[agreed], habit[agreed]
+    bearers, borne = survey.bearers(marks)
+    rest = np.bincount(borne, active[bearers], len(marks)) - counts
+    share, chance = counts / size, np.maximum(habit / size, (rest + 1) / (others + 2))
     nats = size * (rel_entr(share, chance) + rel_entr(1 - share, 1 - chance))
-    return (items * LEVELS + levels)[(share > chance) & (nats > _MARK_NATS) & (levels != MIDDLE)]
+    return marks[(share > chance) & (nats > _MARK_NATS)].astype(np.int64)
+
+
+def _counts_of(wanted: Indices, marks: Indices, counts: Indices) -> Indices:
+    places = np.searchsorted(marks, wanted).clip(max=len(marks) - 1)
+    return np.where(marks[places] == wanted, counts[places], 0)
 
 
 def _bearing(survey: Survey, marks: Indices, members: Flags, outside: Flags) -> Floats:
@@ -110,13 +118,22 @@ def _bearing(survey: Survey, marks: Indices, members: Flags, outside: Flags) -> 
 def _resemblance(traits: Floats, members: Flags, outside: Flags) -> Floats:
     """The log-likelihood ratio of each account's traits, under two multivariate t-distributions."""
     size, width = members.sum(), traits.shape[1]
-    usual = np.cov(traits[outside].T) + 0.02 * np.eye(width)
-    own = ((size - 1) * np.cov(traits[members].T) + _BORROWED * 0.5 * usual) / (size - 1 + _BORROWED)
-    near, own_volume = _distances(traits, traits[members].mean(axis=0), own + 0.02 * np.eye(width))
-    far, usual_volume = _distances(traits, traits[outside].mean(axis=0), usual)
+    (centre, own), (usual_centre, usual) = _moments(traits, members), _moments(traits, outside)
+    usual += 0.02 * np.eye(width)
+    own = ((size - 1) * own + _BORROWED * 0.5 * usual) / (size - 1 + _BORROWED)
+    near, own_volume = _distances(traits, centre, own + 0.02 * np.eye(width))
+    far, usual_volume = _distances(traits, usual_centre, usual)
     apart = near[members] * size / (size - 1)
     near[members] = apart * size / (size - 1) / np.maximum(1 - apart / (size - 1 + _BORROWED), 0.05)
     return usual_volume - own_volume + (_TAILS + width) / 2 * np.log((_TAILS + far) / (_TAILS + near))
+
+
+def _moments(traits: Floats, accounts: Flags) -> tuple[Floats, Floats]:
+    """The mean and covariance. Traits are near zero, so products need no centring, which is slow."""
+    theirs = traits.compress(accounts, axis=0)
+    size = len(theirs)
+    mean = np.ones(size) @ theirs / size
+    return mean, (theirs.T @ theirs - size * np.outer(mean, mean)) / (size - 1)
 
 
 def _telling(tell: Flags, members: Flags, outside: Flags) -> Floats:
@@ -129,5 +146,7 @@ def _telling(tell: Flags, members: Flags, outside: Flags) -> Floats:
 def _distances(traits: Floats, centre: Floats, covariance: Floats) -> tuple[Floats, float]:
     """Squared Mahalanobis distances, and the log of the volume that the covariance spans."""
     root = np.linalg.cholesky(covariance)
-    whitened = (traits - centre) @ np.linalg.inv(root).T
-    return np.einsum("ij,ij->i", whitened, whitened), np.log(root.diagonal()).sum()
+    inverse = np.linalg.inv(root)
+    whitened = inverse @ traits.T
+    whitened -= (inverse @ centre)[:, None]
+    return np.einsum("ij,ij->j", whitened, whitened), np.log(root.diagonal()).sum()

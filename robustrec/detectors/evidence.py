@@ -11,7 +11,7 @@ import numpy as np
 
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.detectors.survey import BINS, LEVELS, MIDDLE, Survey
-from robustrec.recommenders.kernels import kernel
+from robustrec.kernels.compiling import kernel
 
 FEWEST = 5  # accounts in a campaign
 _TIERS = 14

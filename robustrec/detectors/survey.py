@@ -67,6 +67,9 @@ class Survey:
         """Each rating's item and level as one number."""
         return self.ratings.items * np.int32(LEVELS) + self.levels
 
+    def marks_of(self, accounts: Flags) -> Indices:
+        return self.marks[entries_of(self.ratings, np.flatnonzero(accounts))]
+
     def bearers(self, marks: Indices) -> tuple[Indices, Indices]:
         """Who gave each of these marks: accounts, and beside each a position in `marks`."""
         sizes = self._all_marks.ravel()[marks]
@@ -89,8 +92,9 @@ class Survey:
         """Items x levels: the ratings from these accounts, or from all."""
         if accounts is None:
             return self._all_marks
-        marks = self.marks[entries_of(self.ratings, np.flatnonzero(accounts))]
-        return np.bincount(marks, minlength=self.ratings.n_items * LEVELS).reshape(-1, LEVELS)
+        return np.bincount(self.marks_of(accounts), minlength=self.ratings.n_items * LEVELS).reshape(
+            -1, LEVELS
+        )
 
     @cached_property
     def _all_marks(self) -> Indices:
@@ -115,15 +119,23 @@ class Survey:
         return (self.fame * BINS).astype(np.int32)
 
     @cached_property
+    def bin_widths(self) -> Indices:
+        """The number of items in each bin."""
+        return np.bincount(self.bins, minlength=BINS)
+
+    @cached_property
     def bin_counts(self) -> Floats:
         """Accounts x bins: how many ratings."""
         return self.bin_sums(None)
 
     def bin_sums(self, values: Floats | Flags | None) -> Floats:
         """Accounts x bins, from one value a rating."""
-        cells = self.ratings.users * np.int32(BINS) + self.bins[self.ratings.items]
-        sums = np.bincount(cells, values, self.ratings.n_users * BINS)
+        sums = np.bincount(self._bin_cells, values, self.ratings.n_users * BINS)
         return sums.astype(np.float32).reshape(-1, BINS)
+
+    @cached_property
+    def _bin_cells(self) -> Indices:
+        return self.ratings.users * np.int32(BINS) + self.bins[self.ratings.items]
 
     def means(self, values: Floats | Flags) -> Floats:
         """Each account's mean, from one value a rating."""

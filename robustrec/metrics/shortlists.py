@@ -8,8 +8,8 @@ import numpy as np
 from robustrec.data.arrays import Floats, Indices, ratio
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
+from robustrec.kernels.best import best_of_each
 from robustrec.recommenders.base import tie_lots
-from robustrec.recommenders.kernels import best_of_each
 
 
 class Shortlist(NamedTuple):

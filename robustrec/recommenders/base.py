@@ -68,6 +68,11 @@ class Answer(NamedTuple):
             np.full(pairs, np.nan, np.float32),
         )
 
+    @classmethod
+    def stacked(cls, query: Query, rankers: int) -> Self:
+        """Blank answers, whose every array has a leading axis of rankers."""
+        return cls._make(np.stack([part] * rankers) for part in cls.blank(query))
+
 
 class Model(Protocol):
     def answer(self, query: Query, rankers: Sequence["Recommender"]) -> list[Answer]:

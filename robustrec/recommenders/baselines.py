@@ -16,7 +16,7 @@ class Popularity(Recommender):
 
     def fit(self, ratings: Ratings, context: Context) -> Model:
         counts = ratings.item_counts.astype(np.float64)
-        return ScoringModel(lambda users: Scored([np.tile(counts, (len(users), 1))]), ratings, context)
+        return ScoringModel(lambda users: Scored(np.tile(counts, (len(users), 1))), ratings, context)
 
 
 class Biases(NamedTuple):

@@ -49,7 +49,7 @@ class Ease(Recommender):
             scores = np.zeros((len(users), ratings.n_items))
             scores[:, items] = clicks[users] @ weights
             scores[counted.user_counts[users] == 0] = np.nan  # a list of ties would be drawn by lot
-            return Scored([scores])
+            return Scored(scores)
 
         return ScoringModel(score, ratings, context)
 

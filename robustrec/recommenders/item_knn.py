@@ -6,17 +6,12 @@ from scipy import sparse
 
 from robustrec.data.arrays import Floats, Indices, Keys, Sparse, starts_of
 from robustrec.data.ratings import Ratings
+from robustrec.kernels.best import best_of
+from robustrec.kernels.compiling import kernel
+from robustrec.kernels.sums import COUNT, NOTHING, Sums, add_row, take
+from robustrec.kernels.threads import in_blocks, per_thread
 from robustrec.recommenders.base import Context, Model
 from robustrec.recommenders.baselines import Biased
-from robustrec.recommenders.kernels import (
-    NOTHING,
-    add_row,
-    best_of,
-    in_blocks,
-    kernel,
-    new_sums,
-    touched_columns,
-)
 from robustrec.recommenders.scoring import Scored, ScoringModel
 
 
@@ -31,10 +26,11 @@ class ItemKNN(Biased):
         biases = self.biases(ratings)
         by_user = ratings.rows(biases.residuals.astype(np.float32))
         votes = self._votes(ratings, by_user, context)
+        room = per_thread(lambda: Sums.room_for(ratings.n_items))
 
         def score(users: Indices) -> Scored:
             predictions = biases.expected(users)
-            _add_votes(predictions, users, by_user, votes, self.caution, new_sums(ratings.n_items))
+            _add_votes(predictions, users, by_user, votes, self.caution, room())
             return Scored.by_prediction(predictions)
 
         return ScoringModel(score, ratings, context)
@@ -48,7 +44,7 @@ class ItemKNN(Biased):
         weights = np.zeros(nearest.shape, np.float32)
 
         def work(start: int, stop: int) -> None:
-            sums = new_sums(size)
+            sums = Sums.room_for(size)
             _nearest(
                 start, stop, by_item, by_user, lengths, self.shrinkage, lots, keys, sums, nearest, weights
             )
@@ -74,36 +70,34 @@ def _nearest(
     shrinkage: float,
     lots: Keys,
     keys: Keys,
-    sums: Floats,
+    sums: Sums,
     nearest: Indices,
     weights: Floats,
 ) -> None:
-    size = len(lengths)
-    seen, met, alike = np.zeros(size, np.int32), np.empty(size, np.int32), np.empty(size)
+    alike, met = np.empty(len(lengths)), sums.columns
     for item in range(start, stop):
         first, last = by_item.starts[item], by_item.starts[item + 1]
         for at in range(first, last):
-            linear = (0.0, np.float64(by_item.values[at]), 0.0, 0.0)
-            add_row(sums, by_user, by_item.columns[at], (1.0, 0.0, 0.0, 0.0), linear, NOTHING)
-        count = touched_columns(by_user, by_item.columns[first:last], seen, met)
-        for at, other in enumerate(met[:count]):
-            shared, product = sums[other, 0], sums[other, 1]
-            sums[other, 0] = sums[other, 1] = 0
+            linear = (np.float64(by_item.values[at]), 0.0, 0.0)
+            add_row(sums.table, by_user, by_item.columns[at], NOTHING, linear, NOTHING)
+        count = take(sums, by_user, by_item.columns[first:last], (0, len(lengths)), 0)
+        for at in range(count):
+            product, shared, other = sums.taken[at, 0], sums.taken[at, COUNT], met[at]
             similarity = product * shared / (lengths[item] * lengths[other] * (shared + shrinkage))
-            alike[at] = similarity if similarity > 0 and other != item else np.nan
+            alike[at] = similarity if other != item else np.nan
         for rank in range(best_of(alike[:count], met, lots[item], keys, nearest[item])):
             weights[item, rank], nearest[item, rank] = alike[nearest[item, rank]], met[nearest[item, rank]]
 
 
 @kernel
 def _add_votes(
-    predictions: Floats, users: Indices, by_user: Sparse, votes: Sparse, caution: float, sums: Floats
+    predictions: Floats, users: Indices, by_user: Sparse, votes: Sparse, caution: float, sums: Sums
 ) -> None:
     for place, user in enumerate(users):
-        for at in range(by_user.starts[user], by_user.starts[user + 1]):
-            linear = (1.0, np.float64(by_user.values[at]), 0.0, 0.0)
-            add_row(sums, votes, by_user.columns[at], NOTHING, linear, NOTHING)
-        for item in range(len(sums)):
-            weight, total = sums[item, 0], sums[item, 1]
-            predictions[place, item] += total / (weight + caution) if weight else 0.0
-            sums[item, 0] = sums[item, 1] = 0
+        first, last = by_user.starts[user], by_user.starts[user + 1]
+        for at in range(first, last):
+            linear = (1.0, np.float64(by_user.values[at]), 0.0)
+            add_row(sums.table, votes, by_user.columns[at], NOTHING, linear, NOTHING)
+        for at in range(take(sums, votes, by_user.columns[first:last], (0, len(sums.table)), 0)):
+            weight, total = sums.taken[at, 0], sums.taken[at, 1]
+            predictions[place, sums.columns[at]] += total / (weight + caution)

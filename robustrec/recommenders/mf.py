@@ -3,15 +3,15 @@
 from functools import partial
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 
 from robustrec.data.arrays import Floats, Indices, Sparse
 from robustrec.data.hashing import combine
 from robustrec.data.ratings import Ratings
+from robustrec.kernels.compiling import kernel
+from robustrec.kernels.threads import in_blocks
 from robustrec.recommenders.base import Context, Model
 from robustrec.recommenders.baselines import Biased
-from robustrec.recommenders.kernels import in_blocks, kernel
 from robustrec.recommenders.scoring import Scored, ScoringModel
 
 _STEPS = 3  # of conjugate gradients, from the last pass's solution (Takacs, Pilaszy and Tikk 2011)
@@ -28,10 +28,9 @@ class MatrixFactorisation(Biased):
     def fit(self, ratings: Ratings, context: Context) -> Model:
         biases = self.biases(ratings)
         # In units of a five-star scale, so that the penalties mean the same on any other.
-        star = ratings.scale.span / 4
+        star = ratings.scale.star
         residuals = (biases.residuals / star).astype(np.float32)
         by_user, by_item = ratings.rows(residuals), ratings.columns(residuals)
-        by_item.columns.flags.writeable = False  # as in by_user, so that the kernel compiles once
         lots = combine(
             ratings.item_ids.lots(context.seed, "factors")[:, None], np.arange(self.factors, dtype=np.uint64)
         )
@@ -49,7 +48,7 @@ class MatrixFactorisation(Biased):
         return ScoringModel(score, ratings, context)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@partial(kernel, fastmath={"reassoc", "contract"})
 def _solve(
     rows: Sparse, free: Floats, fixed: Floats, each: float, ridge: float, start: int, stop: int
 ) -> None:

@@ -8,8 +8,10 @@ import numpy as np
 
 from robustrec.data.arrays import Floats, Indices, Keys, Sparse
 from robustrec.data.ratings import Ratings
+from robustrec.kernels.best import best_of
+from robustrec.kernels.compiling import helper, kernel
+from robustrec.kernels.threads import in_blocks
 from robustrec.recommenders.base import Answer, Context, Query, Recommender, tie_lots
-from robustrec.recommenders.kernels import best_of, in_blocks, kernel
 
 _CELLS = 2**17  # scored at once, so that a block stays in the cache
 
@@ -17,13 +19,13 @@ _CELLS = 2**17  # scored at once, so that a block stays in the cache
 class Scored(NamedTuple):
     """Arrays of users x items."""
 
-    orders: Sequence[Floats]  # the scores of each ranker
+    scores: Floats
     predictions: Floats | None = None  # clipped to the scale later
 
     @classmethod
     def by_prediction(cls, predictions: Floats) -> Self:
         """Ranks by the prediction before it is clipped, so that the top of a list is not one tie."""
-        return cls([predictions], predictions)
+        return cls(predictions, predictions)
 
 
 Scorer = Callable[[Indices], Scored]
@@ -38,16 +40,12 @@ class ScoringModel:
     context: Context
 
     def answer(self, query: Query, rankers: Sequence[Recommender]) -> list[Answer]:
-        answer = Answer.blank(query)
-        fill_answers([answer], query, np.arange(len(query.users)), self.score, self.ratings, self.context)
-        return [answer] * len(rankers)
+        return [answer_by(self.score, query, self.ratings, self.context)] * len(rankers)
 
 
-def fill_answers(
-    answers: Sequence[Answer], query: Query, rows: Indices, score: Scorer, ratings: Ratings, context: Context
-) -> None:
-    """Answer for `query.users[rows]`. Users and items without ratings stay blank, whatever `score` says."""
-    rows = rows[ratings.user_counts[query.users[rows]] > 0]
+def answer_by(score: Scorer, query: Query, ratings: Ratings, context: Context) -> Answer:
+    """Users and items without ratings stay blank, whatever `score` says."""
+    answer, rows = Answer.blank(query), np.flatnonzero(ratings.user_counts[query.users])
     blanks = np.where(ratings.item_counts > 0, 0.0, np.nan)
     lots, item_keys, rated = tie_lots(ratings, context.seed), ratings.item_ids.keys, ratings.by_user
     catalogue = np.arange(ratings.n_items, dtype=np.int32)
@@ -58,12 +56,12 @@ def fill_answers(
         for first in range(start, stop, step):
             block = rows[first : min(first + step, stop)]
             scored = score(query.users[block])
-            for answer, order in zip(answers, scored.orders, strict=True):
-                _rank(answer, query, block, _plain(order), blanks, rated, catalogue, lots, item_keys)
-                if scored.predictions is not None:
-                    _predict(answer, query, block, _plain(scored.predictions), blanks, low, high)
+            _rank(answer, query, block, _plain(scored.scores), blanks, rated, catalogue, lots, item_keys)
+            if scored.predictions is not None:
+                _predict(answer, query, block, _plain(scored.predictions), blanks, low, high)
 
     in_blocks(work, len(rows), context.threads)
+    return answer
 
 
 def _plain(table: Floats) -> Floats:
@@ -109,7 +107,7 @@ def _predict(
                 answer.list_predictions[row, rank] = _clipped(predictions[place, item], low, high)
 
 
-@kernel
+@helper
 def _clipped(value: float, low: float, high: float) -> float:
     """NaN stays NaN."""
     return low if value < low else high if value > high else value

@@ -12,8 +12,6 @@ from robustrec.catalogue.errors import InputError
 from robustrec.data.demo import demo
 from robustrec.detectors.base import Findings
 from robustrec.recommenders.base import Context, Query
-from robustrec.recommenders.knn.neighbours import find_neighbours
-from robustrec.recommenders.knn.similarity import Candidates
 from robustrec.recommenders.loading import load_recommender
 
 WORLD = demo()
@@ -61,10 +59,10 @@ def test_the_search_knows_whose_neighbour_a_fake_becomes(similarity):
     fillers, reach = audience.grown((TARGET, np.array([5.0])), ballast(rehearsal, 10), everyone)
 
     search = rehearsal.model.updated(rehearsal.poisoned(rehearsal.aimed.with_fillers([fillers]))).search
-    room = Candidates.room_for(WORLD.n_users + 1)
-    real = [
-        WORLD.n_users in room.users[: find_neighbours(int(user), search, room)] for user in rehearsal.panel
-    ]
+    real = []
+    search.visit(
+        rehearsal.panel, lambda _, lists: real.extend(WORLD.n_users in row for row, _ in lists.rows())
+    )
     assert np.mean(real) > 0.5
     assert np.mean((reach > 0.7) == real) > 0.97
 

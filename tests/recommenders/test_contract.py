@@ -65,7 +65,7 @@ def test_degenerate_data_still_gets_predictions(name, data):
 def broken(scores_of):
     class Broken(Bias):
         def fit(self, ratings, context):
-            return ScoringModel(lambda users: Scored([scores_of(ratings, context, users)]), ratings, context)
+            return ScoringModel(lambda users: Scored(scores_of(ratings, context, users)), ratings, context)
 
     return Broken()
 

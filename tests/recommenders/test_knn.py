@@ -11,6 +11,7 @@ from robustrec.attacks.base import Campaign
 from robustrec.data.demo import demo, synthesise
 from robustrec.data.scale import Scale
 from robustrec.recommenders.base import Context, Query
+from robustrec.recommenders.knn import model as knn
 from robustrec.recommenders.knn.rankers import ConfStrict, Plain, Pruned, Weighted
 from tests.support import ratings_of
 
@@ -150,6 +151,28 @@ def test_an_updated_model_equals_a_fresh_fit(similarity, choice, removed_share):
         updated, rankers[0].fit(changed, Context(threads=2)).answer(every_pair(changed, 10), rankers)
     )
     np.testing.assert_equal(model.answer(every_pair(clean, 10), rankers), before)
+
+
+@pytest.mark.parametrize("choice", [{"neighbours": 150}, {"threshold": 0}], ids=str)
+def test_pooled_votes_equal_votes_counted_one_by_one(choice, monkeypatch):
+    ratings = synthesise(users=300, items=200, median_length=25, seed=4)
+    rankers = [kind(**choice) for kind in (Plain, ConfStrict, Weighted)]
+    singly = rankers[0].fit(ratings, Context()).answer(every_pair(ratings, 10), rankers)
+
+    monkeypatch.setattr(knn, "FEWEST_RATINGS", 0)
+    monkeypatch.setattr(knn, "CROWDED", 0)
+    pooled = rankers[0].fit(ratings, Context(threads=2)).answer(every_pair(ratings, 10), rankers)
+
+    np.testing.assert_equal(pooled, singly)
+
+
+@pytest.mark.parametrize("similarity", SIMILARITIES)
+def test_finding_everyones_neighbours_at_once_equals_finding_them_user_by_user(similarity):
+    # Enough users, and few enough neighbours, that the offers to a user overflow and are shortened.
+    ratings = synthesise(users=1500, items=150, median_length=6, seed=5)
+    ranker, query = Weighted(similarity=similarity, neighbours=40), Query.lists(np.arange(1500), 10)
+    at_once, by_user = (ranker.fit(ratings, Context(threads=n)).answer(query, [ranker]) for n in (1, 2))
+    np.testing.assert_equal(at_once, by_user)
 
 
 def test_a_list_holds_the_best_unrated_items_predicted_as_liked():

@@ -36,7 +36,7 @@ class Factors:
     def recover(cls, rehearsal: Rehearsal, settings: MatrixFactorisation, items: Indices) -> Self:
         """From the model's scores. Least squares leaves both sides with equal penalties, which fixes them."""
         known, panel = rehearsal.known, rehearsal.panel
-        star, biases = known.scale.span / 4 or 1.0, settings.biases(known)
+        star, biases = known.scale.star or 1.0, settings.biases(known)
         scores = rehearsal.ask(rehearsal.model, items).scores.reshape(len(panel), -1)
         products = np.nan_to_num(scores - biases.users[panel, None] - biases.items[items]) / star
         by_user, by_item = (
@@ -100,7 +100,7 @@ def _campaign(rehearsal: Rehearsal, factors: Factors, pool: Indices, length: int
     """Learns what share of the fakes should rate each item, and at which extreme."""
     known, campaign, probes = rehearsal.known, rehearsal.campaign, rehearsal.probes
     values = np.array([campaign.opposite(known.scale), campaign.extreme(known.scale)], float)
-    stars = torch.tensor((values - known.mean) / (known.scale.span / 4 or 1.0), dtype=torch.float32)
+    stars = torch.tensor((values - known.mean) / (known.scale.star or 1.0), dtype=torch.float32)
     votes = torch.tensor(np.bincount(rehearsal.aimed.items)[probes] / campaign.accounts, dtype=torch.float32)
     # The search starts from love-hate. The first row says which items, the second which of the two ratings.
     leanings = torch.tensor([[0.0], [-3.0]]).repeat(1, len(pool)).requires_grad_()

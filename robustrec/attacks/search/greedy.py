@@ -10,8 +10,9 @@ from robustrec.attacks.base import Profile, Profiles
 from robustrec.attacks.search.rehearsal import Rehearsal
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.data.ratings import Ratings
+from robustrec.recommenders.knn.lists import Lists
 from robustrec.recommenders.knn.model import Neighbourhoods
-from robustrec.recommenders.knn.similarity import Candidates, append_similar
+from robustrec.recommenders.knn.neighbours import Search
 
 _POOL = 200  # popular items to choose among, besides the number that a profile holds
 _SINGLY = 6  # ratings that are added one at a time; then the steps grow with the profile
@@ -27,7 +28,7 @@ class Audience:
     rehearsal: Rehearsal
     theirs: Ratings  # the panel's ratings
     opinions: Floats  # the same as the similarity sees them
-    whole_norms: Floats | None  # where norms are over whole profiles
+    whole: bool  # as in Measure
     centred: bool
     bars: Floats  # the similarity that makes a fake each user's neighbour
     chances: Floats  # that it does so, as hundreds may tie at the bar
@@ -35,19 +36,21 @@ class Audience:
     @classmethod
     def of(cls, rehearsal: Rehearsal, model: Neighbourhoods[Any]) -> Self:
         known, panel, search = rehearsal.known, rehearsal.panel, model.search
-        measure, room = search.measure, Candidates.room_for(known.n_users)
-        bars, chances = np.full(len(panel), measure.floor), np.ones(len(panel))
-        for row, user in enumerate(panel):
-            strengths = room.strengths[: append_similar(int(user), measure, search.memory.raters, room, 0)]
-            if len(strengths) >= search.wanted:
-                bars[row] = np.partition(strengths, -search.wanted)[-search.wanted]
-                chances[row] = search.wanted / np.count_nonzero(strengths >= bars[row])
+        measure = search.measure
+        bars, chances = np.full(len(panel), float(measure.floor)), np.ones(len(panel))
+
+        def find_bars(offset: int, lists: Lists) -> None:
+            for row, (_, strengths) in enumerate(lists.rows(), offset):
+                if len(strengths) >= search.wanted:
+                    bars[row] = np.partition(strengths, -search.wanted)[-search.wanted]
+                    chances[row] = search.wanted / np.count_nonzero(strengths >= bars[row])
+
+        Search.of(known, measure, None, search.seed).visit(panel, find_bars)
         theirs, opinions = known.only(panel), measure.profiles.values[np.isin(known.users, panel)]
         if measure.recentred:
             opinions = opinions - theirs.user_means[theirs.users]
-        norms = measure.squared_norms[panel] if len(measure.squared_norms) else None
         centred = measure.recentred or not np.array_equal(measure.profiles.values, known.values)
-        return cls(rehearsal, theirs, opinions, norms, centred, np.sqrt(bars), chances)
+        return cls(rehearsal, theirs, opinions, measure.whole, centred, np.sqrt(bars), chances)
 
     def crews(self, aimed: Profiles, start: Profile, worth: Floats, most: int) -> list[Profile]:
         """A few sets of fillers, each for the users whom the earlier ones miss."""
@@ -82,7 +85,7 @@ class Audience:
         mean = self.centred * np.r_[profile[1], level].mean()
         dot, own, other = self._sums(profile, mean)
         before, step = self._reach(dot, own, other, self.bars), level - mean
-        other = other[users] + (opinions**2 if self.whole_norms is None else 0)
+        other = other[users] + (0 if self.whole else opinions**2)
         after = self._reach(dot[users] + step * opinions, own[users] + step**2, other, self.bars[users])
         gains = np.bincount(items, worth[users] * (after - before[users]), self.theirs.n_items)
         return np.where(gains != 0, gains + worth @ (before - self.reach(profile)), 0)
@@ -98,8 +101,8 @@ class Audience:
         shared = np.flatnonzero(~np.isnan(steps)[theirs.items])
         users, own, other = theirs.users[shared], steps[theirs.items[shared]], self.opinions[shared]
         dot = np.bincount(users, own * other, theirs.n_users)
-        if self.whole_norms is not None:
-            return dot, np.full(theirs.n_users, np.nansum(steps**2)), self.whole_norms
+        if self.whole:
+            return dot, np.full(theirs.n_users, np.nansum(steps**2)), np.ones(theirs.n_users)
         return dot, np.bincount(users, own**2, theirs.n_users), np.bincount(users, other**2, theirs.n_users)
 
     @staticmethod

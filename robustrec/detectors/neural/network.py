@@ -33,7 +33,7 @@ def sequences(survey: Survey) -> Floats:
     channels: list[Floats] = [
         np.sqrt(BINS * counts / lengths) - 1,
         np.sqrt(BINS * counts.sum(axis=0) / len(ratings)) - 1,
-        np.sqrt(BINS * np.bincount(survey.bins, minlength=BINS) / ratings.n_items) - 1,
+        np.sqrt(BINS * survey.bin_widths / ratings.n_items) - 1,
         np.log1p(counts) / 2,
         np.log(lengths / ratings.n_items) / 4 + 1,
         np.log(lengths) / 2 - 1.5,

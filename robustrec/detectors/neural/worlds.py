@@ -47,7 +47,7 @@ def _genuine(rng: Generator) -> Ratings:
     stars = opinion + rng.normal(rng.uniform(3, 4.7), rng.uniform(0.3, 0.7), users)[rater]
     scale = _SCALES[rng.integers(len(_SCALES))]
     seen, rated = np.unique(rated, return_inverse=True)
-    values = scale.snap(scale.low + (stars - 1) * scale.span / 4)
+    values = scale.snap(scale.low + (stars - 1) * scale.star)
     return Ratings.of(Ids.of(range(users)), Ids.of(seen), rater, rated, values, scale)
 
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustrec.data.arrays import Flags, Floats, Indices, Keys, Sparse
+from robustrec.data.arrays import Floats, Indices, Keys, Sparse
+from robustrec.kernels.compiling import helper, kernel, unsigned
+from robustrec.kernels.vectors import count_bits
 from robustrec.recommenders.imputation.classes import CLASSES, STATES
 from robustrec.recommenders.imputation.filling import Filled
-from robustrec.recommenders.kernels import kernel
 
 
 class Reading(NamedTuple):
@@ -41,7 +42,7 @@ def common_templates(filled: Filled, experts: Indices, counts: Floats) -> Floats
     return common
 
 
-@kernel
+@helper
 def _weigh(moved: Floats, counts: Floats, cells: Sparse, row: int) -> None:
     for at in range(cells.starts[row], cells.starts[row + 1]):
         item, (kind, state) = cells.columns[at], divmod(cells.values[at], STATES)
@@ -51,18 +52,17 @@ def _weigh(moved: Floats, counts: Floats, cells: Sparse, row: int) -> None:
 
 
 @kernel
-def learn_templates(reading: Reading, user: int, experts: Indices) -> tuple[Floats, Floats]:
+def learn_templates(reading: Reading, user: int, experts: Indices, own: Indices) -> tuple[Floats, Floats]:
     """Classes x outputs x experts: the mean output over the items that the user put in each class.
 
-    Also the number of those items.
+    Also the number of those items. `own` has a zero for each item, and is left so.
     """
     filled = reading.filled
     observed = filled.observed
-    rated, own = np.zeros(len(filled.usual), np.bool_), np.empty(len(filled.usual), np.int8)
     background, counts = np.zeros((CLASSES, STATES)), np.zeros(CLASSES)
     for at in range(observed.starts[user], observed.starts[user + 1]):
         item, (kind, label) = observed.columns[at], divmod(observed.values[at], STATES)
-        rated[item], own[item] = True, label
+        own[item] = label + 1
         background[label, CLASSES + kind] += 1
         counts[label] += 1
 
@@ -74,8 +74,10 @@ def learn_templates(reading: Reading, user: int, experts: Indices) -> tuple[Floa
             for state in range(STATES):
                 shrinkage = reading.kappa * reading.common[row, label, state]
                 cells[label, state, rank] = background[label, state] + shrinkage
-        _tally(cells, rank, rated, own, shared, observed, expert)
-        _tally(cells, rank, rated, own, shared, filled.imputed, row)
+        _tally(cells, rank, own, shared, _find_observed(observed, expert, own, shared), observed)
+        _tally(cells, rank, own, shared, _find_imputed(filled, row, user, shared), filled.imputed)
+    for at in range(observed.starts[user], observed.starts[user + 1]):
+        own[observed.columns[at]] = 0
 
     templates = np.zeros((CLASSES, CLASSES, len(experts)))
     for label in range(CLASSES):
@@ -87,17 +89,37 @@ def learn_templates(reading: Reading, user: int, experts: Indices) -> tuple[Floa
     return templates, counts
 
 
-@kernel
-def _tally(
-    cells: Floats, rank: int, rated: Flags, own: Indices, shared: Keys, source: Sparse, row: int
-) -> None:
-    """Move the user's items that are in the row from their usual state to the one that they have there."""
-    items, count = source.columns, np.uint64(0)
-    for at in range(np.uint64(source.starts[row]), np.uint64(source.starts[row + 1])):
+@helper
+def _find_observed(observed: Sparse, expert: int, own: Indices, shared: Keys) -> int:
+    """Fill `shared` with the positions of the expert's cells on the user's items; return how many."""
+    count = unsigned(0)
+    for at in range(unsigned(observed.starts[expert]), unsigned(observed.starts[expert + 1])):
         shared[count] = at
-        count += np.uint64(rated[np.uint32(items[at])])
-    for at in shared[:count]:
-        label, code = np.uint8(own[np.uint32(items[at])]), np.uint8(source.values[at])
+        count += unsigned(own[np.uint32(observed.columns[at])] > 0)
+    return count
+
+
+@helper
+def _find_imputed(filled: Filled, row: int, user: int, shared: Keys) -> int:
+    """The same for imputed cells. These are many more than the user's, so each of those is looked up."""
+    count, observed, one = unsigned(0), filled.observed, unsigned(1)
+    for at in range(unsigned(observed.starts[user]), unsigned(observed.starts[user + 1])):
+        place = unsigned(filled.places[np.uint32(observed.columns[at])])
+        word, bit = place >> unsigned(6), place & unsigned(63)
+        marks = filled.marks[unsigned(row), word]
+        shared[count] = unsigned(filled.firsts[unsigned(row), word]) + count_bits(
+            marks & ((one << bit) - one)
+        )
+        count += marks >> bit & one
+    return count
+
+
+@helper
+def _tally(cells: Floats, rank: int, own: Indices, shared: Keys, count: int, source: Sparse) -> None:
+    """Move the user's items among these cells from their usual state to the one that they have there."""
+    for place in range(count):
+        at = shared[place]
+        label, code = np.uint8(own[np.uint32(source.columns[at])] - 1), np.uint8(source.values[at])
         cells[label, code % STATES, rank] += 1
         cells[label, CLASSES + code // STATES, rank] -= 1
 

@@ -9,22 +9,30 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from robustrec.data.arrays import Floats, Indices, Sparse, ratio, starts_of
-from robustrec.data.ratings import Ratings
+from robustrec.data.arrays import Floats, Indices, Keys, Sparse, ratio, read_only, starts_of
+from robustrec.kernels.compiling import kernel, unsigned
+from robustrec.kernels.sums import aligned
+from robustrec.kernels.threads import in_blocks
+from robustrec.kernels.vectors import load, store, trailing_zeros, zeros
 from robustrec.recommenders.imputation.classes import CLASSES, STATES, Classes
 from robustrec.recommenders.imputation.likeness import Crowd
-from robustrec.recommenders.kernels import in_blocks, kernel
 
-_WIDTH = 128  # users imputed side by side
+_WIDTH = 128  # users in a block
+_ABREAST = 16  # of them side by side: their kernels at a seat are one cache line
+_NEVER = np.inf
 
 
 class Filled(NamedTuple):
     """The filled rows of some experts. A cell holds the code `usual class * STATES + state`."""
 
     observed: Sparse  # a row for every user
-    imputed: Sparse  # a row for each expert, from `unusual_cells`
+    imputed: Sparse  # a row for each expert: the missing cells whose class is not the usual one
     rows: Indices  # each expert's row in `imputed`, by user
     usual: Indices  # int8, one an item
+    # So that one cell of `imputed` is found without a search:
+    places: Indices  # each item's among those that are imputed for each user; else one past the last
+    marks: Keys  # experts x words: a bit a place, set where the row has a cell
+    firsts: Indices  # experts x words: where in `imputed` the first of a word's cells is
 
 
 def bandwidths(distances: Floats, panel: Crowd, h: float, beta: float) -> Floats:
@@ -54,14 +62,18 @@ class Donors(NamedTuple):
         return cls(panel.starts, panel.seats, classes.by_item, classes.shares, rates, edge)
 
     def impute(self, distances: Floats, items: Indices) -> Indices:
-        """Items x users: the classes for the users who are at these distances from the panel."""
-        by_seat = np.ascontiguousarray(distances.T)
-        kernels = np.empty_like(by_seat)
-        least = np.full((len(items), len(distances)), np.inf, np.float32)
-        labels = np.zeros(least.shape, np.int8)
-        for label, rate in enumerate(self.rates):
-            np.exp(np.multiply(rate, by_seat, out=kernels), out=kernels)
-            _challenge(self, label, kernels, np.exp(rate), items, least, labels)
+        """Users x items: the classes for the users who are at these distances from the panel."""
+        labels = np.empty((len(distances), len(items)), np.int8)
+        by_seat, kernels = (aligned(distances.shape[1], _ABREAST, np.float32) for _ in range(2))
+        costs, least = (aligned(len(items), _ABREAST, np.float32) for _ in range(2))
+        for first in range(0, len(distances), _ABREAST):
+            some, winners = distances[first : first + _ABREAST], np.zeros(least.shape, np.int8)
+            by_seat[:, : len(some)], least[:] = some.T, np.inf
+            for label, rate in enumerate(self.rates):
+                np.exp(np.multiply(rate, by_seat, out=kernels), out=kernels)
+                _price(self, label, kernels, np.exp(rate), items, costs)
+                _challenge(label, costs.ravel(), least.ravel(), winners.ravel())
+            labels[first : first + _ABREAST] = winners.T[: len(some)]
         return labels
 
     def contested(self) -> Indices:
@@ -70,106 +82,108 @@ class Donors(NamedTuple):
         return np.flatnonzero(donated & (np.count_nonzero(self.counts, axis=1) > 1))
 
 
-def unusual_cells(
-    users: Indices,
+def fill(
+    experts: Indices,
     distances_of: Callable[[Indices], Floats],
     donors: Donors,
     items: Indices,
     usual: Indices,
-    ratings: Ratings,
+    observed: Sparse,
     threads: int,
-) -> Sparse:
-    """A row for each of `users`: the missing cells among `items` whose class is not the usual one."""
-    places = np.full(ratings.n_items, -1)
-    places[items] = np.arange(len(items))
-    rated, expected = ratings.by_user, usual[items]
-    nobody = np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.int8)
-    parts: dict[int, tuple[Any, Any, Any]] = {-1: nobody}
+) -> Filled:
+    """The rows of `experts`, for each of whom `items` are imputed."""
+    rows, places = np.zeros(len(observed.starts) - 1, np.int32), np.full(len(usual), len(items), np.int32)
+    rows[experts], places[items] = np.arange(len(experts)), np.arange(len(items))
+    marks, expected = np.zeros((len(experts), len(items) // 64 + 1), np.uint64), usual[items]
+    parts: dict[int, tuple[Any, Any]] = {-1: (np.zeros(0, np.int32), np.zeros(0, np.int8))}
 
     def work(start: int, stop: int) -> None:
-        for first in range(start, stop, _WIDTH):
-            block = users[first : min(first + _WIDTH, stop)]
-            labels = donors.impute(distances_of(block), items)
-            parts[first] = _unusual(labels, expected, items, places, block, rated)
+        labels = donors.impute(distances_of(experts[start:stop]), items)
+        _mark_unusual(labels, expected, places, experts[start:stop], observed, marks[start:stop])
+        size = int(np.bitwise_count(marks[start:stop]).sum())
+        parts[start] = np.empty(size, np.int32), np.empty(size, np.int8)
+        _list_marked(labels, expected, items, marks[start:stop], *parts[start])
 
-    in_blocks(work, len(users), threads)
-    counts, columns, codes = (np.concatenate([parts[key][k] for key in sorted(parts)]) for k in range(3))
-    columns.flags.writeable = False  # as in Ratings, so that kernels compile once for both
-    return Sparse(starts_of(counts), columns, codes)
+    in_blocks(work, len(experts), threads, _WIDTH)
+    columns, codes = (np.concatenate([parts[key][k] for key in sorted(parts)]) for k in range(2))
+    firsts = starts_of(np.bitwise_count(marks).ravel().astype(np.int64))
+    imputed = Sparse(firsts[:: marks.shape[1]].copy(), read_only(columns), codes)
+    return Filled(observed, imputed, rows, usual, places, marks, firsts[:-1].reshape(marks.shape))
 
 
 @kernel
-def _challenge(
-    donors: Donors,
-    label: int,
-    kernels: Floats,
-    stranger: float,
-    items: Indices,
-    least: Floats,
-    labels: Indices,
+def _price(
+    donors: Donors, label: int, kernels: Floats, stranger: float, items: Indices, costs: Floats
 ) -> None:
-    """Give `label` the cells in which it costs less than any class before it."""
-    width, edge = labels.shape[1], donors.edge
-    total, near = np.empty(width, np.float32), np.empty(width, np.float32)
-    for place, item in enumerate(items):
-        samples, cell, raters = donors.counts[item, label], item * CLASSES + label, 0.0
+    """What the class `label` would cost in each cell."""
+    seats, edge, nothing = donors.seats, donors.edge, zeros(kernels, _ABREAST)
+    for place in range(len(items)):
+        item = unsigned(items[place])
+        samples, cell, raters = donors.counts[item, label], items[place] * CLASSES + label, 0.0
         if not samples:
+            store(costs, place, nothing + _NEVER)
             continue
         for other in range(CLASSES):
             raters += donors.counts[item, other]
-        seats = donors.seats[donors.starts[cell] : donors.starts[cell + 1]]
-        outsiders = samples - len(seats)
-        for user in range(width):
-            total[user], near[user] = outsiders * stranger, outsiders * (stranger >= edge)
-        _add_samples(kernels, seats, edge, total, near)
-        share, size = np.float32((samples + donors.shares[label]) / (raters + 1)), np.float32(samples)
-        for user in range(width):
-            cost, lowest = (np.float32(1) - total[user] / size) / (near[user] + share), least[place, user]
-            labels[place, user] = max(labels[place, user], np.int8(label * (cost < lowest)))
-            least[place, user] = min(cost, lowest)
+        start, stop = donors.starts[cell], donors.starts[cell + 1]
+        outsiders = samples - (stop - start)
+        total, near = nothing + outsiders * stranger, nothing + outsiders * (stranger >= edge)
+        fours = (stop - start) // 4  # or each sum would wait for the one before
+        for four in range(fours):
+            at = start + 4 * four
+            w, x = (
+                load(kernels, seats[unsigned(at)], _ABREAST),
+                load(kernels, seats[unsigned(at + 1)], _ABREAST),
+            )
+            y, z = (
+                load(kernels, seats[unsigned(at + 2)], _ABREAST),
+                load(kernels, seats[unsigned(at + 3)], _ABREAST),
+            )
+            total = total + ((w + x) + (y + z))
+            near = near + (((w >= edge) + (x >= edge)) + ((y >= edge) + (z >= edge)))
+        for at in range(start + 4 * fours, stop):
+            sample = load(kernels, seats[at], _ABREAST)
+            total, near = total + sample, near + (sample >= edge)
+        share = (samples + donors.shares[label]) / (raters + 1)
+        store(costs, place, (total / -samples + 1.0) / (near + share))
 
 
 @kernel
-def _add_samples(kernels: Floats, seats: Indices, edge: np.float32, total: Floats, near: Floats) -> None:
-    """Four samples a pass, as the sums cost more to load and store than to add."""
-    fours = len(seats) // 4 * 4
-    for at in range(0, fours, 4):
-        a, b, c, d = seats[at], seats[at + 1], seats[at + 2], seats[at + 3]
-        for user in range(len(total)):
-            w, x, y, z = kernels[a, user], kernels[b, user], kernels[c, user], kernels[d, user]
-            total[user] += (w + x) + (y + z)
-            near[user] += np.float32(np.int32((w >= edge) + (x >= edge) + (y >= edge) + (z >= edge)))
-    for seat in seats[fours:]:
-        for user in range(len(total)):
-            total[user] += kernels[seat, user]
-            near[user] += np.float32(kernels[seat, user] >= edge)
+def _challenge(label: int, costs: Floats, least: Floats, labels: Indices) -> None:
+    """Give `label` the cells in which it costs less than any class before it."""
+    for cell in range(len(costs)):
+        labels[cell] = max(labels[cell], np.int8(label * (costs[cell] < least[cell])))
+        least[cell] = min(costs[cell], least[cell])
 
 
 @kernel
-def _unusual(
-    labels: Indices, expected: Indices, items: Indices, places: Indices, users: Indices, rated: Sparse
-) -> tuple[Indices, Indices, Indices]:
-    for lane, user in enumerate(users):
-        for item in rated.columns[rated.starts[user] : rated.starts[user + 1]]:
-            if places[item] >= 0:
-                labels[places[item], lane] = expected[places[item]]
-    counts, busy = np.zeros(len(users), np.int32), np.zeros(len(items), np.int32)
-    for place in range(len(items)):
-        usual, found = expected[place], 0
-        for lane in range(len(users)):
-            differs = labels[place, lane] != usual
-            counts[lane] += differs
-            found |= differs
-        busy[place] = found
-    ends, total = np.empty(len(users), np.int64), 0
-    for lane in range(len(users)):
-        ends[lane], total = total, total + counts[lane]
-    columns, codes = np.empty(total, np.int32), np.empty(total, np.int8)
-    for place in range(len(items)):
-        usual = expected[place]
-        for lane in range(len(users) if busy[place] else 0):
-            if labels[place, lane] != usual:
-                columns[ends[lane]] = items[place]
-                codes[ends[lane]] = usual * STATES + CLASSES + labels[place, lane]
-                ends[lane] += 1
-    return counts, columns, codes
+def _mark_unusual(
+    labels: Indices, expected: Indices, places: Indices, users: Indices, observed: Sparse, marks: Keys
+) -> None:
+    for row in range(len(users)):
+        for word in range(marks.shape[1]):
+            first, bits = unsigned(64 * word), unsigned(0)
+            for bit in range(unsigned(min(64, len(expected) - 64 * word))):
+                bits |= unsigned(labels[row, first + bit] != expected[first + bit]) << bit
+            marks[row, word] = bits
+        for at in range(observed.starts[users[row]], observed.starts[users[row] + 1]):
+            place = places[observed.columns[at]]
+            marks[row, place >> 6] &= ~(unsigned(1) << unsigned(place & 63))
+
+
+@kernel
+def _list_marked(
+    labels: Indices, expected: Indices, items: Indices, marks: Keys, columns: Indices, codes: Indices
+) -> None:
+    count = 0
+    for row in range(len(marks)):
+        for word in range(marks.shape[1]):
+            bits = marks[row, word]
+            while bits:
+                place = unsigned(64 * word) + trailing_zeros(bits)
+                bits &= bits - unsigned(1)
+                columns[count], codes[count] = (
+                    items[place],
+                    expected[place] * STATES + CLASSES + labels[row, place],
+                )
+                count += 1

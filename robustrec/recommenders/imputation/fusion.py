@@ -1,16 +1,15 @@
 """Stage 9: Dempster's product of the experts' beliefs, for every item."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from robustrec.data.arrays import Floats, Indices, Sparse
+from robustrec.kernels.compiling import helper, kernel
+from robustrec.kernels.sums import aligned
+from robustrec.kernels.vectors import load, store
 from robustrec.recommenders.imputation.beliefs import Reading, believe, learn_templates
 from robustrec.recommenders.imputation.classes import CLASSES, STATES
-from robustrec.recommenders.kernels import kernel, new_sums
 
 ODDS = CLASSES - 1  # of each later class against the first: four numbers, which is one machine vector
 _PLAIN_PRODUCT = 40  # any number of experts together weigh as much as this many
@@ -19,20 +18,21 @@ _PLAIN_PRODUCT = 40  # any number of experts together weigh as much as this many
 class Evidence(NamedTuple):
     """What one user's experts say of each item, beyond what they would of a cell with its usual class."""
 
-    odds: Floats  # items x ODDS
+    odds: Floats  # items x ODDS, and one more row that stays blank
     support: Indices  # how many of them rated it
+    own: Indices  # room for `learn_templates`
 
     @classmethod
     def blank(cls, items: int) -> Self:
-        odds = new_sums(items)
+        odds = aligned(items + 1, ODDS)
         odds += 1
-        return cls(odds, np.zeros(items, np.int32))
+        return cls(odds, np.zeros(items + 1, np.int32), np.zeros(items, np.int8))
 
 
 @kernel
 def fuse(reading: Reading, user: int, experts: Indices, evidence: Evidence) -> Floats:
     """Fill in blank `evidence`, and return usual classes x classes: the masses that its odds multiply."""
-    templates, counts = learn_templates(reading, user, experts)
+    templates, counts = learn_templates(reading, user, experts, evidence.own)
     beliefs = believe(templates, reading.outputs, reading.shares)
 
     # The product starts from the prior as if every cell were usual; each other cell swaps one factor.
@@ -62,26 +62,9 @@ def fuse(reading: Reading, user: int, experts: Indices, evidence: Evidence) -> F
     return masses
 
 
-@kernel
+@helper
 def _swap(odds: Floats, swaps: Floats, cells: Sparse, row: int) -> None:
     items, codes = cells.columns, cells.values
     for at in range(np.uint64(cells.starts[row]), np.uint64(cells.starts[row + 1])):
-        _multiply(odds, items[at], swaps, codes[at])
-
-
-@intrinsic
-def _multiply(_: Any, odds: Any, row: Any, factors: Any, other: Any) -> Any:
-    """`odds[row] *= factors[other]` as one vector; Numba would do it by lane."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def address(kind: Any, array: Any, index: Any) -> Any:
-            data = context.make_array(kind)(context, builder, array).data
-            return builder.gep(
-                builder.bitcast(data, ir.VectorType(ir.DoubleType(), ODDS).as_pointer()), [index]
-            )
-
-        target, source = address(odds, *arguments[:2]), address(factors, *arguments[2:])
-        product = builder.fmul(builder.load(target, align=8), builder.load(source, align=8))
-        builder.store(product, target, align=8)
-
-    return types.void(odds, types.int64, factors, types.int64), generate
+        item = items[at]
+        store(odds, item, load(odds, item, ODDS) * load(swaps, codes[at], ODDS))

@@ -5,10 +5,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from robustrec.data.arrays import Floats, Indices, Keys, Sparse
+from robustrec.data.arrays import Flags, Floats, Indices, Keys, Sparse
 from robustrec.data.ratings import Ratings
+from robustrec.kernels.best import best_of
+from robustrec.kernels.compiling import helper, kernel
+from robustrec.kernels.threads import in_blocks
 from robustrec.recommenders.imputation.classes import CLASSES
-from robustrec.recommenders.kernels import best_of, in_blocks, kernel, touched_columns
 
 # A pair's three sums are small integers, so they share one word: co-ratings, squared gaps, products.
 _GAPS, _PRODUCTS = 18, 40
@@ -52,22 +54,19 @@ class Ruler(NamedTuple):
         """Squared distances, users x seats, and each user's experts; either can be left out."""
         far = np.ones((len(users), len(crowd.members) * distances), np.float32)
         chosen = np.empty((len(users), min(experts, len(crowd.members) - 1)), np.int32)
-        raters = Sparse(crowd.starts[::CLASSES].copy(), crowd.seats, np.zeros(0))
 
         def work(start: int, stop: int) -> None:
-            _compare(self, users[start:stop], crowd, raters, far[start:stop], chosen[start:stop])
+            _compare(self, users[start:stop], crowd, far[start:stop], chosen[start:stop])
 
         in_blocks(work, len(users), threads)
         return far, chosen
 
 
 @kernel
-def _compare(
-    ruler: Ruler, users: Indices, crowd: Crowd, raters: Sparse, far: Floats, chosen: Indices
-) -> None:
+def _compare(ruler: Ruler, users: Indices, crowd: Crowd, far: Floats, chosen: Indices) -> None:
     size, rows, seats = len(crowd.members), ruler.labels, crowd.seats
     sums, cosines = np.zeros(size, np.int64), np.empty(size)
-    seen, met = np.zeros(size, np.int32), np.empty(size, np.int32)
+    seen, met = np.zeros(size, np.bool_), np.empty(size + 1, np.int32)
     per_spread = 1 / ruler.spread
     for place, user in enumerate(users):
         start, stop = rows.starts[user], rows.starts[user + 1]
@@ -77,11 +76,7 @@ def _compare(
                 # Unsigned positions spare Numba's check for negative ones.
                 for at in range(np.uint64(crowd.starts[cell]), np.uint64(crowd.starts[cell + 1])):
                     sums[np.uint32(seats[at])] += term
-        count = touched_columns(raters, rows.columns[start:stop], seen, met)
-        if count <= chosen.shape[1]:  # strangers fill the places that are left
-            count = size
-            for stranger in range(size):
-                met[stranger] = stranger
+        count = _list_met(crowd, rows.columns[start:stop], chosen.shape[1], seen, met)  # strangers fill up
         for at in range(count):
             seat = np.uint32(met[at])
             word, oneself = sums[seat], crowd.members[seat] == user
@@ -92,3 +87,26 @@ def _compare(
                 far[place, seat] = 0 if oneself else gaps / ((word & MOST_SHARED) + ruler.shrinkage)
         for rank in range(best_of(cosines[:count], met, ruler.lots[user], crowd.keys, chosen[place])):
             chosen[place, rank] = crowd.members[met[chosen[place, rank]]]
+
+
+@helper
+def _list_met(crowd: Crowd, items: Indices, fewest: int, seen: Flags, met: Indices) -> int:
+    """Put into `met` the seats of all who rated these items, once, and return how many. `seen` stays false.
+
+    Where that would take longer, or give no more than `fewest`, it is every seat.
+    """
+    work = count = 0
+    for place in range(len(items)):
+        work += crowd.starts[(items[place] + 1) * CLASSES] - crowd.starts[items[place] * CLASSES]
+    for place in range(len(items) if work < len(seen) else 0):
+        for at in range(crowd.starts[items[place] * CLASSES], crowd.starts[(items[place] + 1) * CLASSES]):
+            met[count] = seat = crowd.seats[at]
+            count += not seen[seat]
+            seen[seat] = True
+    for at in range(count):
+        seen[met[at]] = False
+    if count > fewest:
+        return count
+    for at in range(len(seen)):
+        met[at] = at
+    return len(seen)

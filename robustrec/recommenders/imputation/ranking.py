@@ -1,88 +1,166 @@
 """Stage 10: from masses to a predicted rating, and to a score in each of the three orders."""
 
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
-from robustrec.data.arrays import Flags, Floats, Indices
+from robustrec.data.arrays import Flags, Floats, Indices, Keys, Sparse
+from robustrec.kernels.best import best_of
+from robustrec.kernels.compiling import helper, kernel, signed, unsigned
+from robustrec.recommenders.base import Answer, Query
 from robustrec.recommenders.imputation.beliefs import Reading
 from robustrec.recommenders.imputation.classes import CLASSES
 from robustrec.recommenders.imputation.filling import Filled
 from robustrec.recommenders.imputation.fusion import ODDS, Evidence, fuse
-from robustrec.recommenders.kernels import kernel
 
 Order = Literal["class", "rating", "like"]
 
-ORDERS = get_args(Order)  # the `rating` order's score is the predicted rating
+ORDERS = get_args(Order)
+_BY_CLASS, _BY_LIKE = ORDERS.index("class"), ORDERS.index("like")
+
+
+class Terms(NamedTuple):
+    orders: Indices  # of each ranker, in ORDERS
+    values: Floats  # of each class
+    low: float
+    high: float
+    known: Flags  # the items that have ratings
+    tie_lots: Keys
+    item_keys: Keys
+
+
+class Shelf(NamedTuple):
+    """A thread's room for the items that one user may be offered."""
+
+    evidence: Evidence
+    open: Flags  # whether an item may still be added
+    items: Indices
+    scores: Floats
+    places: Indices
+
+    @classmethod
+    def room_for(cls, known: Flags, top: int) -> Self:
+        items, places = np.zeros(len(known) + 1, np.int32), np.zeros(top, np.int32)
+        return cls(Evidence.blank(len(known)), known.copy(), items, np.zeros(len(items)), places)
 
 
 @kernel
-def score_users(
+def answer_users(
     reading: Reading,
-    users: Indices,
+    query: Query,
+    rows: Indices,
     experts: Indices,
-    evidence: Evidence,
-    values: Floats,
-    low: float,
-    span: float,
-) -> Floats:
-    """Orders x users x items. The evidence comes blank, and is left so."""
-    usual, crowd = reading.filled.usual, experts.shape[1]
-    scores = np.empty((3, len(users), len(usual)))
-    odds, support = evidence
-    per_span, per_expert, per_step = 0.5 / span, 1 / max(crowd, 1), 1 / (crowd + 1)
-    for place, user in enumerate(users):
+    terms: Terms,
+    shelf: Shelf,
+    answers: Answer,
+) -> None:
+    """Answer for `query.users[rows]`. Each array of `answers` has a leading axis of rankers."""
+    filled, (evidence, still_open, items, scores, places) = reading.filled, shelf
+    usual, crowd, untouched = filled.usual, experts.shape[1], np.empty(CLASSES)
+    for place in range(len(rows)):
+        row, user = rows[place], query.users[rows[place]]
         masses = fuse(reading, user, experts[place], evidence)
-        touched = _touched(reading.filled, experts[place])
-        by_class, by_rating, by_like = scores[0, place], scores[1, place], scores[2, place]
-        # Untouched items of one usual class all score alike, so only the first of them is worked out.
-        alike = np.full(CLASSES, -1, np.int64)
-        for item in range(len(usual)):
-            kind = np.uint8(usual[item])
-            if not touched[item]:
-                if alike[kind] >= 0:
-                    twin = np.uint64(alike[kind])
-                    by_class[item], by_rating[item], by_like[item] = (
-                        by_class[twin],
-                        by_rating[twin],
-                        by_like[twin],
+        rated = _add_row(shelf, filled.observed, user, signed(0))
+        touched = _add_touched(shelf, filled, experts[place], rated)
+        for ranker in range(len(terms.orders)):
+            view = (
+                masses,
+                evidence.odds,
+                evidence.support,
+                terms.values,
+                terms.low,
+                terms.high,
+                crowd,
+                terms.orders[ranker],
+            )
+            for pair in range(query.starts[row], query.starts[row + 1]):
+                item = signed(query.items[pair])
+                if terms.known[item]:
+                    answers.scores[ranker, pair], answers.predictions[ranker, pair] = _score(
+                        item, usual[item], view
                     )
-                    continue
-                alike[kind] = item
-            total = most = masses[kind, 0]
-            rating, liked, winner = total * values[0], 0.0, 0
-            for label in range(1, CLASSES):
-                mass = masses[kind, label] * odds[item, label - 1]
-                total += mass
-                rating += mass * values[label]
-                liked += mass if label >= 3 else 0.0
-                winner = label if mass > most else winner
-                most = max(mass, most)
-            share = 1 / total
-            rating *= share
-            liked *= share * support[item] * per_expert
-            # Each tie-breaker is scaled to stay below one step of the key before it.
-            height = (rating - low) * per_span
-            by_class[item] = winner + 1 + (support[item] + height) * per_step
-            by_rating[item], by_like[item] = rating, liked if liked > 0 else height - 1
-            support[item] = 0
+            for at in range(rated, touched if query.top else 0):
+                item = signed(items[unsigned(at)])
+                scores[unsigned(at)], _ = _score(item, usual[unsigned(item)], view)
+            for kind in range(CLASSES):
+                untouched[kind], _ = _score(len(usual), np.int8(kind), view)
+
+            # Untouched items of one usual class all score alike, and are seldom good enough to be looked at.
+            count, floor = touched, np.inf
+            for again in range(2 if query.top else 0):
+                for item in range(len(usual) if again else 0):
+                    items[count], scores[count] = item, untouched[np.uint8(usual[item])]
+                    count += still_open[item] & (scores[count] >= floor)
+                found = best_of(
+                    scores[rated:count], items[rated:], terms.tie_lots[user], terms.item_keys, places
+                )
+                floor = scores[rated + places[-1]] if found == query.top else -np.inf
+                for rank in range(found):
+                    answers.lists[ranker, row, rank] = item = signed(items[rated + places[rank]])
+                    both = _score(item, usual[item], view)
+                    answers.list_scores[ranker, row, rank], answers.list_predictions[ranker, row, rank] = both
+                if max(untouched) < floor:
+                    break
+
+        for at in range(touched):
+            cleared = np.uint32(items[at])
+            still_open[cleared], evidence.support[cleared] = True, 0
             for lane in range(ODDS):
-                odds[item, lane] = 1
-    return scores
+                evidence.odds[cleared, lane] = 1
 
 
-@kernel
-def _touched(filled: Filled, experts: Indices) -> Flags:
-    """Marks the items on which an expert is not as usual; or all, where that is quicker."""
-    observed, imputed, cells = filled.observed, filled.imputed, 0
-    for expert in experts:
-        cells += imputed.starts[filled.rows[expert] + 1] - imputed.starts[filled.rows[expert]]
-    if cells > len(filled.usual):
-        return np.ones(len(filled.usual), np.bool_)
-    touched = np.zeros(len(filled.usual), np.bool_)
-    for expert in experts:
-        for at in range(observed.starts[expert], observed.starts[expert + 1]):
-            touched[observed.columns[at]] = True
-        for at in range(imputed.starts[filled.rows[expert]], imputed.starts[filled.rows[expert] + 1]):
-            touched[imputed.columns[at]] = True
-    return touched
+@helper
+def _score(item: int, kind: np.int8, view: tuple) -> tuple[float, float]:
+    """The score and the prediction of an item whose usual class is `kind`."""
+    masses, odds, support, values, low, high, crowd, order = view
+    at, usual = unsigned(item), np.uint8(kind)
+    total = most = masses[usual, 0]
+    rating, liked, winner = total * values[0], 0.0, 0
+    for label in range(1, CLASSES):
+        mass = masses[usual, label] * odds[at, label - 1]
+        total += mass
+        rating += mass * values[label]
+        liked += mass if label >= 3 else 0.0
+        winner = max(winner, label * (mass > most))  # as a branch, it would often be mispredicted
+        most = mass if mass > most else most
+    share = 1 / total
+    rating *= share
+    # Each tie-breaker is scaled to stay below one step of the key before it.
+    score, height = rating, (rating - low) * (0.5 / (high - low))
+    if order == _BY_CLASS:
+        score = winner + 1 + (support[at] + height) * (1 / (crowd + 1))
+    elif order == _BY_LIKE:
+        liked *= share * support[at] * (1 / max(crowd, 1))
+        score = liked if liked > 0 else height - 1
+    return score, min(max(rating, low), high)
+
+
+@helper
+def _add_touched(shelf: Shelf, filled: Filled, experts: Indices, count: int) -> int:
+    """Add the items on which an expert is not as usual; or all, where that is quicker."""
+    imputed, cells = filled.imputed, 0
+    for rank in range(len(experts)):
+        cells += imputed.starts[filled.rows[experts[rank]] + 1] - imputed.starts[filled.rows[experts[rank]]]
+    if cells > len(shelf.open):
+        for item in range(len(shelf.open)):
+            count = _add(shelf, np.uint32(item), count)
+        return count
+    for rank in range(len(experts)):
+        count = _add_row(shelf, filled.observed, experts[rank], count)
+        count = _add_row(shelf, imputed, filled.rows[experts[rank]], count)
+    return count
+
+
+@helper
+def _add_row(shelf: Shelf, cells: Sparse, row: int, count: int) -> int:
+    for at in range(unsigned(cells.starts[row]), unsigned(cells.starts[row + 1])):
+        count = _add(shelf, np.uint32(cells.columns[at]), count)
+    return count
+
+
+@helper
+def _add(shelf: Shelf, item: np.uint32, count: int) -> int:
+    shelf.items[unsigned(count)] = item
+    count += shelf.open[item]
+    shelf.open[item] = False
+    return count

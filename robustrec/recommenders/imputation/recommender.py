@@ -1,6 +1,5 @@
 """The settings of `imputation-ds`, and the model that runs its stages."""
 
-import threading
 from collections.abc import Hashable, Sequence
 from typing import Any, cast
 
@@ -11,14 +10,15 @@ from pydantic import Field
 from robustrec.catalogue.errors import InputError
 from robustrec.data.arrays import Floats, Indices
 from robustrec.data.ratings import Ratings
-from robustrec.recommenders.base import Answer, Context, Query, Recommender
+from robustrec.data.splits import draw_panel
+from robustrec.kernels.threads import in_blocks, per_thread
+from robustrec.recommenders.base import Answer, Context, Query, Recommender, tie_lots
 from robustrec.recommenders.imputation.beliefs import Reading, common_templates
 from robustrec.recommenders.imputation.classes import STATES, Classes
-from robustrec.recommenders.imputation.filling import Donors, Filled, bandwidths, unusual_cells
+from robustrec.recommenders.imputation.filling import Donors, bandwidths, fill
 from robustrec.recommenders.imputation.fusion import Evidence, fuse
 from robustrec.recommenders.imputation.likeness import MOST_SHARED, Crowd, Ruler
-from robustrec.recommenders.imputation.ranking import ORDERS, Order, score_users
-from robustrec.recommenders.scoring import Scored, Scorer, fill_answers
+from robustrec.recommenders.imputation.ranking import ORDERS, Order, Shelf, Terms, answer_users
 
 
 class ImputationDS(Recommender):
@@ -67,8 +67,7 @@ class ImputationModel:
         active = np.flatnonzero(ratings.user_counts)
         self._everyone = self._panel = panel = Crowd.of(ratings, labels, active)
         if len(active) > settings.panel:
-            drawn = np.argsort(ratings.user_ids.lots(context.seed, "panel")[active])[: settings.panel]
-            self._panel = panel = Crowd.of(ratings, labels, active[np.sort(drawn)])
+            self._panel = panel = Crowd.of(ratings, labels, draw_panel(ratings, context.seed, settings.panel))
             self.notes += (
                 f"imputation-ds measured distances to a random panel of {settings.panel:,} accounts. Any "
                 "account, fake or not, can be an expert and all ratings count, but in imputing a missing "
@@ -101,13 +100,32 @@ class ImputationModel:
         return items[counts > np.sort(counts)[-most - 1]]
 
     def answer(self, query: Query, rankers: Sequence[Recommender]) -> list[Answer]:
-        orders = [ORDERS.index(cast(ImputationDS, ranker).order) for ranker in rankers]
-        answers = [Answer.blank(query) for _ in rankers]
-        served = np.flatnonzero(self._ratings.user_counts[query.users])
+        ratings, answers = self._ratings, Answer.stacked(query, len(rankers))
+        served = np.flatnonzero(ratings.user_counts[query.users])
         if len(served):
-            score = self._scorer(np.sort(query.users[served]), orders)
-            fill_answers(answers, query, served, score, self._ratings, self._context)
-        return answers
+            orders = np.array([ORDERS.index(cast(ImputationDS, ranker).order) for ranker in rankers])
+            scale, ties = ratings.scale, (tie_lots(ratings, self._context.seed), ratings.item_ids.keys)
+            terms = Terms(
+                orders,
+                self._classes.values,
+                float(scale.low),
+                float(scale.high),
+                ratings.item_counts > 0,
+                *ties,
+            )
+            experts = self._experts(query.users[served])
+            reading, own_shelf = (
+                self._reading(experts),
+                per_thread(lambda: Shelf.room_for(terms.known, query.top)),
+            )
+
+            def work(start: int, stop: int) -> None:
+                answer_users(
+                    reading, query, served[start:stop], experts[start:stop], terms, own_shelf(), answers
+                )
+
+            in_blocks(work, len(served), self._context.threads)
+        return [Answer(*parts) for parts in zip(*answers, strict=True)]
 
     def explain(self, user: str) -> pd.DataFrame:
         """For each item that has ratings: the user's `class`, `prediction`, `confidence` and `support`."""
@@ -118,40 +136,28 @@ class ImputationModel:
         experts = self._experts(users)
         evidence = Evidence.blank(ratings.n_items)
         masses = fuse(self._reading(experts), users[0], experts[0], evidence)[self._usual]
-        masses[:, 1:] *= evidence.odds
+        masses[:, 1:] *= evidence.odds[:-1]
         masses /= masses.sum(axis=1, keepdims=True)
         columns = {
             "class": masses.argmax(axis=1) + 1,
             "prediction": masses @ self._classes.values,
             "confidence": masses.max(axis=1),
-            "support": evidence.support / max(experts.size, 1),
+            "support": evidence.support[:-1] / max(experts.size, 1),
         }
         return pd.DataFrame(columns, pd.Index(ratings.item_ids.names, name="item"))[ratings.item_counts > 0]
 
-    def _scorer(self, users: Indices, orders: list[int]) -> Scorer:
-        experts = self._experts(users)
-        reading, scale = self._reading(experts), self._ratings.scale
-        low, span = float(scale.low), float(scale.span)
-        scratch = threading.local()
-
-        def score(block: Indices) -> Scored:
-            theirs = experts[np.searchsorted(users, block)]
-            if not hasattr(scratch, "evidence"):
-                scratch.evidence = Evidence.blank(self._ratings.n_items)
-            scores = score_users(reading, block, theirs, scratch.evidence, self._classes.values, low, span)
-            return Scored([scores[order] for order in orders], scores[ORDERS.index("rating")])
-
-        return score
-
     def _reading(self, experts: Indices) -> Reading:
-        settings, ratings, classes = self._settings, self._ratings, self._classes
+        settings, classes = self._settings, self._classes
         needed = np.unique(experts)
-        rows = np.zeros(ratings.n_users, np.int32)
-        rows[needed] = np.arange(len(needed))
-        imputed = unusual_cells(
-            needed, self._distances, self._donors, self._personal, self._usual, ratings, self._context.threads
+        filled = fill(
+            needed,
+            self._distances,
+            self._donors,
+            self._personal,
+            self._usual,
+            self._observed,
+            self._context.threads,
         )
-        filled = Filled(self._observed, imputed, rows, self._usual)
         outputs = classes.outputs(settings.tau_observed, settings.tau_imputed)
         common = common_templates(filled, needed, classes.by_item)
         return Reading(filled, outputs, common, classes.shares, settings.kappa, settings.alpha)

@@ -13,12 +13,15 @@ from pydantic import Field
 
 from robustrec.data.arrays import Floats, starts_of
 from robustrec.data.ratings import Ratings
+from robustrec.data.splits import draw_panel
+from robustrec.kernels.sums import Sums
+from robustrec.kernels.threads import per_thread
 from robustrec.recommenders.base import Answer, Context, Query, Recommender, tie_lots
 from robustrec.recommenders.baselines import Biased
-from robustrec.recommenders.kernels import in_blocks
+from robustrec.recommenders.knn.lists import Lists
 from robustrec.recommenders.knn.model import Neighbourhoods
 from robustrec.recommenders.knn.rationing import Opinions, offer_users, raise_bars
-from robustrec.recommenders.knn.similarity import Candidates, Measure
+from robustrec.recommenders.knn.similarity import Measure
 from robustrec.recommenders.knn.voting import Ballot
 
 _NOISE = 1e-9  # an affinity below this share of the scale is a zero that rounding has blurred
@@ -46,13 +49,15 @@ class Hardened(Biased):
 
 class HardenedModel(Neighbourhoods[Hardened]):
     def answer(self, query: Query, rankers: Sequence[Recommender]) -> list[Answer]:
-        self.prepare(query)
-        answer, opinions, bars = Answer.blank(query), self._opinions, self._bars
+        answer, opinions = Answer.blank(query), self._opinions
+        own_ballot = per_thread(lambda: Ballot.room_for(self.ratings.n_items, query.top))
+        self.search.prepare(query.users, self.context.threads)
+        bars = self._bars
 
-        def answer_block(start: int, stop: int) -> None:
-            offer_users(start, stop, query, self.search, opinions, bars, *self._room(), answer)
+        def answer_block(offset: int, lists: Lists) -> None:
+            offer_users(lists, offset, query, opinions, bars, own_ballot(), answer)
 
-        in_blocks(answer_block, len(query.users), self.context.threads)
+        self.search.visit(query.users, answer_block, self.context.threads)
         return [answer] * len(rankers)
 
     @cached_property
@@ -74,18 +79,19 @@ class HardenedModel(Neighbourhoods[Hardened]):
     def _bars(self) -> Floats:
         """For each item, the affinity that only its ration of the panel exceeds."""
         ratings, settings = self.ratings, self.settings
-        present = np.flatnonzero(ratings.user_counts)
-        panel = present[
-            np.argsort(ratings.user_ids.lots(self.context.seed, "panel")[present])[: settings.panel]
-        ]
+        panel = draw_panel(ratings, self.context.seed, settings.panel)
         fans = 2 * np.bincount(ratings.items, ratings.values >= ratings.scale.liked, ratings.n_items)
-        rations = settings.reach * (fans - ratings.item_counts) * len(panel) / max(len(present), 1)
+        rations = (
+            settings.reach
+            * (fans - ratings.item_counts)
+            * len(panel)
+            / max(np.count_nonzero(ratings.user_counts), 1)
+        )
         # An item that everyone may be offered, or nobody, needs no record of the highest affinities.
         starts = starts_of(np.where((rations > 0) & (rations < len(panel)), rations + 1, 0).astype(np.int64))
         bars = np.where(rations > 0, _NOISE * ratings.scale.span, np.inf).astype(np.float32)
-        highest = np.repeat(bars, np.diff(starts))
-        raise_bars(panel, self.search, self._opinions, starts, highest, bars, *self._room())
+        highest, sums = np.repeat(bars, np.diff(starts)), Sums.room_for(ratings.n_items)
+        self.search.visit(
+            panel, lambda _, lists: raise_bars(lists, self._opinions, starts, highest, bars, sums)
+        )
         return bars
-
-    def _room(self) -> tuple[Candidates, Ballot]:
-        return Candidates.room_for(self.ratings.n_users), Ballot.room_for(self.ratings.n_items)

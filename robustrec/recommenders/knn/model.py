@@ -3,20 +3,22 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from robustrec.data.arrays import Floats, Indices, Sparse
+from robustrec.data.arrays import Floats, Indices
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
+from robustrec.kernels.threads import per_thread
 from robustrec.recommenders.base import Answer, Context, Query, Recommender, tie_lots
-from robustrec.recommenders.kernels import in_blocks
-from robustrec.recommenders.knn.neighbours import Memory, Search
-from robustrec.recommenders.knn.similarity import Candidates, Measure, Similarity
-from robustrec.recommenders.knn.sweep import remember_everyone
-from robustrec.recommenders.knn.voting import EXTREME_ITEM, EXTREME_USER, Ballot, Poll, Rules, answer_users
+from robustrec.recommenders.knn.lists import Lists
+from robustrec.recommenders.knn.neighbours import Search
+from robustrec.recommenders.knn.pooling import CROWDED, FEWEST_RATINGS, POOLED, Pool, pool_votes
+from robustrec.recommenders.knn.similarity import Measure, Similarity
+from robustrec.recommenders.knn.voting import EXTREME_ITEM, EXTREME_USER, Ballot, Poll, Rules, Verdicts, vote
 
 
 class UserKnn(Recommender):
@@ -67,11 +69,8 @@ S = TypeVar("S", bound=Neighbourly)
 
 @dataclass(frozen=True)
 class Neighbourhoods(Generic[S]):
-    """Neighbours are found when a user is first asked about, so a sample of users costs only its share."""
-
     settings: S
     context: Context
-    fitted: Measure
     ratings: Ratings
     deviations: Floats
     search: Search
@@ -79,49 +78,37 @@ class Neighbourhoods(Generic[S]):
     @classmethod
     def of(cls, settings: S, ratings: Ratings, context: Context) -> Self:
         deviations, measure = _measured(settings, ratings)
-        wanted = settings.neighbours or np.iinfo(np.int32).max
-        memory = Memory.blank(ratings.columns(measure.profiles.values), ratings.n_users, wanted)
-        lots = ratings.user_ids.lots(context.seed, "neighbour ties")
-        nobody = _index_from(ratings.n_users, ratings, measure)
-        search = Search(measure, wanted, lots, memory, np.zeros(ratings.n_users, bool), nobody)
-        return cls(settings, context, measure, ratings, deviations, search)
+        search = Search.of(ratings, measure, settings.neighbours, context.seed)
+        return cls(settings, context, ratings, deviations, search)
 
     def updated(self, ratings: Ratings) -> Self:
-        # Accounts that come or go change no similarity between the others, so the memory stays true.
         deviations, measure = _measured(self.settings, ratings)
-        search = self.search._replace(
-            measure=measure,
-            lots=ratings.user_ids.lots(self.context.seed, "neighbour ties"),
-            removed=ratings.user_counts == 0,
-            added=_index_from(len(self.fitted.profiles.starts) - 1, ratings, measure),
+        return replace(
+            self, ratings=ratings, deviations=deviations, search=self.search.updated(ratings, measure)
         )
-        return replace(self, ratings=ratings, deviations=deviations, search=search)
-
-    def prepare(self, query: Query) -> None:
-        memory = self.search.memory
-        # Threads share out single users instead; a sample of users is cheaper that way too.
-        if (
-            self.context.threads == 1
-            and 0 < 0.75 * len(memory.counts) <= len(query.users)
-            and memory.counts.max() < 0
-        ):
-            remember_everyone(self.fitted, self.search.lots, memory)
 
 
 class KnnModel(Neighbourhoods[UserKnn]):
     def answer(self, query: Query, rankers: Sequence[Any]) -> list[Answer]:
-        ratings, poll = self.ratings, self._poll()
+        ratings, poll, verdicts = self.ratings, self._poll(), Verdicts.blank(query, len(rankers))
         slopes, bonuses = zip(*(ranker.rule(ratings.scale) for ranker in rankers), strict=True)
         rules = Rules(np.array(slopes, np.float64), np.array(bonuses, np.float64))
-        answers = Answer._make(np.stack([part] * len(rankers)) for part in Answer.blank(query))
+        own_ballot = per_thread(lambda: Ballot.room_for(ratings.n_items, query.top))
+        own_pool = per_thread(lambda: Pool.room_for(ratings.n_users, ratings.n_items))
+        by_item = cache(lambda: ratings.columns(self.deviations))
 
-        def answer_block(start: int, stop: int) -> None:
-            room = Candidates.room_for(ratings.n_users), Ballot.room_for(ratings.n_items)
-            answer_users(start, stop, query, self.search, poll, rules, *room, answers)
+        def answer_block(offset: int, lists: Lists) -> None:
+            ballot, rows = own_ballot(), len(lists.owners)
+            if len(ratings) < FEWEST_RATINGS or lists.counts.mean() < CROWDED * ratings.n_users:
+                vote(lists, 0, rows, offset, query, poll, rules, ballot.sums.table[None], ballot, verdicts)
+                return
+            for first in range(0, rows, POOLED):
+                stop, pool = min(first + POOLED, rows), own_pool()
+                pool_votes(lists, first, stop, by_item(), pool)
+                vote(lists, first, stop, offset, query, poll, rules, pool.tables, ballot, verdicts)
 
-        self.prepare(query)
-        in_blocks(answer_block, len(query.users), self.context.threads)
-        return [Answer(*parts) for parts in zip(*answers, strict=True)]
+        self.search.visit(query.users, answer_block, self.context.threads)
+        return [verdicts.answer(ranker, rules, poll.bands[0]) for ranker in range(len(rankers))]
 
     def _poll(self) -> Poll:
         settings, ratings, scale = self.settings, self.ratings, self.ratings.scale
@@ -149,8 +136,3 @@ class KnnModel(Neighbourhoods[UserKnn]):
 def _measured(settings: Neighbourly, ratings: Ratings) -> tuple[Floats, Measure]:
     deviations = ratings.values - np.repeat(ratings.user_means, ratings.user_counts)
     return deviations, settings.measure(ratings, deviations)
-
-
-def _index_from(first_user: int, ratings: Ratings, measure: Measure) -> Sparse:
-    entries = slice(measure.profiles.starts[first_user], None)
-    return ratings.keeping(entries).columns(measure.profiles.values[entries])

@@ -1,132 +1,149 @@
 """Chooses each user's neighbours, and remembers enough to do so again after accounts come or go."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from robustrec.data.arrays import Flags, Floats, Indices, Keys, Sparse
-from robustrec.recommenders.kernels import combine, kernel, signed, unsigned
-from robustrec.recommenders.knn.similarity import Candidates, Measure, append_similar
+from robustrec.data.arrays import Flags, Floats, Indices, Keys, read_only
+from robustrec.data.ratings import Ratings
+from robustrec.kernels.compiling import kernel, unsigned
+from robustrec.kernels.sums import Sums
+from robustrec.kernels.threads import in_blocks, per_thread
+from robustrec.recommenders.knn.lists import Lists, copy_rows
+from robustrec.recommenders.knn.similarity import Measure, Raters, append_similar
 
 _SPARE = 24  # runners-up, who step in when a neighbour is removed
 _DEEPEST = 1024  # longer lists are found afresh: kept, they would grow towards users x users
-_BINS = 512
+_BLOCK, _BLOCK_CELLS = 128, 2**23  # the most users in a block, and the most candidates that they may have
 
 
-class Memory(NamedTuple):
-    """The fitted accounts' index, and the strongest of them for each user who has been asked about."""
-
-    raters: Sparse
-    counts: Indices  # -1 until asked about
-    users: Indices
-    strengths: Floats
-
-    @classmethod
-    def blank(cls, raters: Sparse, users: int, wanted: int) -> Self:
-        shape = (users, wanted + _SPARE) if wanted <= _DEEPEST else (0, 0)
-        return cls(
-            raters, np.full(shape[0], -1, np.int32), np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-        )
+class _Room(NamedTuple):
+    lists: Lists
+    products: Sums
+    totals: Sums | None
 
 
-class Search(NamedTuple):
+@dataclass(frozen=True)
+class Search:
+    """Neighbours are found when a user is first asked about, so a sample of users costs only its share."""
+
     measure: Measure
     wanted: int
+    seed: int
     lots: Keys  # of users, for ties
-    memory: Memory
+    fitted: Raters
+    memory: Lists  # the strongest of the fitted, a row for each of them; its count is -1 until it is needed
     removed: Flags
-    added: Sparse  # the index of accounts that came after the fit
+    added: Raters | None = None
 
-
-@kernel
-def find_neighbours(user: int, search: Search, candidates: Candidates) -> int:
-    """Leave the user's neighbours at the head of `candidates`, and return how many they are."""
-    memory, users, strengths = search.memory, candidates.users, candidates.strengths
-    depth, empty = memory.users.shape[1], signed(0)
-    count, settled = empty, False
-    if search.removed[user]:
-        return empty
-    if user < len(memory.counts):
-        if memory.counts[user] < 0:
-            count = append_similar(user, search.measure, memory.raters, candidates, empty)
-            memory.counts[user] = keep_strongest(user, search.lots, users, strengths, count, depth)
-            for at in range(memory.counts[user]):
-                memory.users[user, at], memory.strengths[user, at] = users[at], strengths[at]
-        known = signed(memory.counts[user])
-        count = _copy_remaining(memory.users[user], memory.strengths[user], known, search.removed, candidates)
-        settled = count >= search.wanted or known < depth
-    if not settled:
-        count = append_similar(user, search.measure, memory.raters, candidates, empty)
-        count = _copy_remaining(users, strengths, count, search.removed, candidates)
-    if len(search.added.columns):
-        count = append_similar(user, search.measure, search.added, candidates, count)
-    return keep_strongest(user, search.lots, users, strengths, count, search.wanted)
-
-
-@kernel
-def _copy_remaining(users: Indices, strengths: Floats, count: int, removed: Flags, into: Candidates) -> int:
-    kept = 0
-    for at in range(count):
-        user = users[at]
-        into.users[kept], into.strengths[kept] = user, strengths[at]
-        kept += not removed[user]
-    return kept
-
-
-@kernel
-def keep_strongest(user: int, lots: Keys, users: Indices, strengths: Floats, count: int, wanted: int) -> int:
-    """Shorten the list to its `wanted` strongest, in their order. Ties fall by a hash of both ids."""
-    if count <= wanted:
-        return count
-    # A histogram settles all but the one bin in which the cut falls.
-    bins = np.zeros(_BINS + 1, np.int32)
-    for at in range(unsigned(count)):
-        bins[np.uint32(strengths[at] * np.float32(_BINS))] += 1
-    edge, open_places = _BINS, wanted
-    while bins[edge] < open_places:
-        open_places -= bins[edge]
-        edge -= 1
-    low, high = np.float32(edge / _BINS), np.float32((edge + 1) / _BINS)
-
-    kept = unsigned(0)
-    for at in range(unsigned(count)):
-        strength = strengths[at]
-        users[kept], strengths[kept] = users[at], strength
-        kept += unsigned(strength >= low)
-
-    # The bits of a positive float order as the float does.
-    bits = strengths.view(np.uint32)
-    keys, contested = np.empty(kept, np.uint64), np.empty(bins[edge] + 1, np.uint64)
-    rivals = 0
-    for at in range(kept):
-        keys[at] = np.uint64(bits[at]) << np.uint64(32) | combine(lots[user], lots[users[at]]) >> np.uint64(
-            32
+    @classmethod
+    def of(cls, ratings: Ratings, measure: Measure, wanted: int | None, seed: int) -> Self:
+        wanted, lots = wanted or np.iinfo(np.int32).max, ratings.user_ids.lots(seed, "neighbour ties")
+        memory = (
+            Lists.room_for(ratings.n_users, wanted + _SPARE) if wanted <= _DEEPEST else Lists.room_for(0, 0)
         )
-        contested[rivals] = keys[at]
-        rivals += strengths[at] < high
-    cut = _nth_highest(contested[:rivals], open_places)
+        memory.counts[:] = -1
+        fitted = Raters.since(0, ratings, measure)
+        return cls(measure, wanted, seed, lots, fitted, memory, np.zeros(ratings.n_users, bool))
 
-    count = 0
-    for at in range(kept):
-        users[count], strengths[count] = users[at], strengths[at]
-        count += keys[at] >= cut
-    return min(count, wanted)
+    def updated(self, ratings: Ratings, measure: Measure) -> "Search":
+        # Accounts that come or go change no similarity between the others, so the memory stays true.
+        return replace(
+            self,
+            measure=measure,
+            lots=ratings.user_ids.lots(self.seed, "neighbour ties"),
+            removed=ratings.user_counts == 0,
+            added=Raters.since(self.fitted.stop, ratings, measure),
+        )
+
+    def visit(self, users: Indices, work: Callable[[int, Lists], object], threads: int = 1) -> None:
+        """Call `work(start, lists)` with the neighbours of each block of `users`, which begins at `start`."""
+        self.prepare(users, threads)
+        room = per_thread(self._room)
+
+        def find(start: int, stop: int) -> None:
+            work(start, self._neighbours(users[start:stop], room()))
+
+        in_blocks(find, len(users), threads, self._block)
+
+    def prepare(self, users: Indices, threads: int) -> None:
+        # Threads share out blocks instead; a sample of users is cheaper that way too.
+        counts = self.memory.counts
+        if threads == 1 and 0 < 0.75 * len(counts) <= min(len(users), int(np.sum(counts < 0))):
+            self.remember_everyone()
+
+    def remember_everyone(self) -> None:
+        """Similarity is symmetric, so a block is compared with earlier users alone, and offered to them."""
+        (starts, items, _), room, depth = self.measure.profiles, self._room(), self._depth
+        everyone, step, nobody = self.fitted.stop, self._block, np.zeros_like(self.removed)
+        # Row 2i of this index holds the raters of item i who have been reached; row 2i + 1 holds the rest.
+        reached = self.fitted.by_item._replace(starts=np.repeat(self.fitted.by_item.starts, 2))
+        doubled = read_only(2 * items)
+        measure = self.measure._replace(profiles=self.measure.profiles._replace(columns=doubled))
+        offers, floors = Lists.room_for(everyone, depth + 2 * step), np.full(everyone, np.inf, np.float32)
+        for start in range(0, everyone, step):
+            stop = min(start + step, everyone)
+            users, rows = np.arange(start, stop), np.arange(stop - start)
+            np.add.at(reached.starts, doubled[starts[start] : starts[stop]] + 1, 1)
+            lists = room.lists.emptied_for(users)
+            append_similar(lists, rows, measure, Raters(reached, 0, stop), *room[1:])
+            _offer(lists, offers, floors)
+            floors[users] = lists.keep_strongest(rows, depth, self.lots)
+            copy_rows(lists, rows, offers, users, nobody)
+            full = np.flatnonzero(offers.counts[:start] > depth + step)
+            floors[full] = offers.keep_strongest(full, depth, self.lots)
+        rows = np.arange(everyone)
+        offers.keep_strongest(rows, depth, self.lots)
+        copy_rows(offers, rows, self.memory, rows, nobody)
+
+    def _neighbours(self, users: Indices, room: _Room) -> Lists:
+        memory, lists, users = self.memory, room.lists.emptied_for(users), users.astype(np.int64)
+
+        def compare(rows: Indices, raters: Raters) -> None:
+            append_similar(lists, rows, self.measure, raters, *room[1:])
+
+        present = ~self.removed[users]
+        kept = np.flatnonzero(present & (users < len(memory.counts)))
+        if len(new := kept[memory.counts[users[kept]] < 0]):
+            compare(new, self.fitted)
+            lists.keep_strongest(new, self._depth, self.lots)
+            copy_rows(lists, new, memory, users[new], np.zeros_like(self.removed))
+        copy_rows(memory, users[kept], lists, kept, self.removed)
+        unsettled = present.copy()
+        unsettled[kept] = (lists.counts[kept] < self.wanted) & (memory.counts[users[kept]] == self._depth)
+        if len(afresh := np.flatnonzero(unsettled)):
+            lists.counts[afresh] = 0
+            compare(afresh, self.fitted)
+            if self.removed.any():
+                copy_rows(lists, afresh, lists, afresh, self.removed)
+        if self.added and len(self.added.by_item.columns):
+            compare(np.flatnonzero(present), self.added)
+        lists.keep_strongest(np.arange(len(users)), self.wanted, self.lots)
+        return lists
+
+    @property
+    def _depth(self) -> int:
+        return self.wanted + _SPARE
+
+    @property
+    def _block(self) -> int:
+        return min(max(_BLOCK_CELLS // (len(self.removed) + 1), 1), _BLOCK)
+
+    def _room(self) -> _Room:
+        users = len(self.removed)
+        totals = Sums.room_for(users) if self.measure.recentred else None
+        return _Room(Lists.room_for(self._block, users), Sums.room_for(users), totals)
 
 
 @kernel
-def _nth_highest(keys: Keys, n: int) -> np.uint64:
-    """Quickselect, counting from 1. It overwrites `keys`."""
-    count = len(keys)
-    while True:
-        pivot, above, level = keys[count // 2], 0, 0
-        for at in range(count):
-            above += keys[at] > pivot
-            level += keys[at] == pivot
-        if above < n <= above + level:
-            return pivot
-        higher, kept = n <= above, 0
-        for at in range(count):
-            key = keys[at]
-            keys[kept] = key
-            kept += (key > pivot) if higher else (key < pivot)
-        count, n = kept, n if higher else n - above - level
+def _offer(lists: Lists, offers: Lists, floors: Floats) -> None:
+    """Put each owner among the offers to those on their list whose floor they reach."""
+    for row in range(len(lists.owners)):
+        for at in range(lists.counts[row]):
+            other, strength = np.uint32(lists.users[row, at]), lists.strengths[row, at]
+            if strength >= floors[other]:
+                count = unsigned(offers.counts[other])
+                offers.users[other, count], offers.strengths[other, count] = lists.owners[row], strength
+                offers.counts[other] += 1

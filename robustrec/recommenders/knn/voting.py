@@ -1,27 +1,21 @@
 """Turns a user's neighbours into predictions, confidence grades and ranked lists."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from robustrec.data.arrays import Floats, Indices, Keys, Sparse
+from robustrec.kernels.best import best_of
+from robustrec.kernels.compiling import helper, kernel, unsigned
+from robustrec.kernels.sums import COUNT, NOTHING, Sums, add_row, lane, prefetch_row, take
 from robustrec.recommenders.base import Answer, Query
-from robustrec.recommenders.kernels import (
-    NOTHING,
-    add_row,
-    best_of,
-    kernel,
-    new_sums,
-    signed,
-    touched_columns,
-    unsigned,
-)
-from robustrec.recommenders.knn.neighbours import Search, find_neighbours
-from robustrec.recommenders.knn.similarity import Candidates
+from robustrec.recommenders.knn.lists import Lists
+from robustrec.recommenders.knn.pooling import VOTES, WEIGHT
 
 # A grade holds the three confidence factors in its low bits and the rating band above them.
 MANY_VOTERS, EXTREME_USER, EXTREME_ITEM, BAND = 1, 2, 4, 8
 GRADES = 3 * BAND
+_MARGIN = 1e-6  # well above what rounding to float32 can add
 
 
 class Poll(NamedTuple):
@@ -49,100 +43,110 @@ class Rules(NamedTuple):
 
 
 class Ballot(NamedTuple):
-    """A thread's room for counting votes, and its list of liked items."""
+    """A thread's room for the items that one user's neighbours rate, and for the best of them."""
 
-    sums: Floats
-    seen: Indices
-    items: Indices
-    voters: Floats
+    sums: Sums
     predictions: Floats
     grades: Indices
     scores: Floats
+    places: Indices
 
     @classmethod
-    def room_for(cls, items: int) -> Self:
-        seen, listed, grades = (np.zeros(size, np.int32) for size in (items, items + 1, items))
-        voters, predictions = np.zeros((2, items + 1), np.float32)
-        return cls(new_sums(items), seen, listed, voters, predictions, grades, np.zeros(items))
+    def room_for(cls, items: int, top: int) -> Self:
+        predictions, grades = np.zeros(items, np.float32), np.zeros(items, np.int32)
+        return cls(Sums.room_for(items), predictions, grades, np.zeros(items), np.zeros(top, np.int32))
+
+
+class Verdicts(NamedTuple):
+    """What the votes say to a query. The lists have a leading axis of rankers."""
+
+    lists: Indices
+    list_scores: Floats
+    list_predictions: Floats
+    predictions: Floats  # one an asked pair
+    grades: Indices
+
+    @classmethod
+    def blank(cls, query: Query, rankers: int) -> Self:
+        blank = Answer.stacked(query, rankers)
+        return cls(*blank[:3], blank.predictions[0], np.zeros(len(query.items), np.int32))
+
+    def answer(self, ranker: int, rules: Rules, liked: float) -> Answer:
+        predictions = self.predictions.astype(np.float64)
+        scores = rules.slopes[ranker] * predictions + rules.bonuses[ranker][self.grades]
+        standing = np.where(np.isnan(scores), np.float32(np.nan), self.predictions)
+        lists = self.lists[ranker], self.list_scores[ranker], self.list_predictions[ranker]
+        return Answer(*lists, np.where(predictions >= liked, scores, np.nan), standing)
 
 
 @kernel
-def answer_users(
-    start: int,
+def vote(
+    lists: Lists,
+    first: int,
     stop: int,
+    offset: int,
     query: Query,
-    search: Search,
     poll: Poll,
     rules: Rules,
-    candidates: Candidates,
+    tables: Floats,
     ballot: Ballot,
-    answers: Answer,
+    verdicts: Verdicts,
 ) -> None:
-    """Answer `query.users[start:stop]`. Each array of `answers` has a leading axis of rankers."""
-    deviations, sums = poll.deviations, ballot.sums
-    places = np.empty(query.top, np.int32)
-    for row in range(start, stop):
-        user = signed(query.users[row])
-        neighbours = find_neighbours(user, search, candidates)
-        for at in range(neighbours):
-            weight = np.sqrt(np.float64(candidates.strengths[at]))
-            # The lanes are the weighted deviation, the weight and the voters.
-            voter = candidates.users[at]
-            add_row(sums, deviations, voter, (0.0, weight, 1.0, 0.0), (weight, 0.0, 0.0, 0.0), NOTHING)
-        quorum = max(poll.voters, poll.voter_share * neighbours - 1e-9)
+    """Answer for these rows of `lists`, whose first row is `query.users[offset]`.
 
-        for pair in range(query.starts[row], query.starts[row + 1]):
+    `tables` is one blank table, or a pool's: the votes of each row, already counted.
+    """
+    (_, taken, items), predictions, grades, scores, places = ballot
+    deviations, item_grades = poll.deviations, poll.item_grades
+    for row in range(first, stop):
+        user, neighbours = unsigned(lists.owners[row]), lists.users[row, : lists.counts[row]]
+        table, asked = tables[(row - first) % len(tables)], offset + row
+        for at in range(len(neighbours) if len(tables) == 1 else 0):
+            weight = np.float64(np.sqrt(lists.strengths[row, at]))
+            prefetch_row(deviations, neighbours[min(at + 2, len(neighbours) - 1)])
+            add_row(table, deviations, neighbours[at], (0.0, weight, 0.0), (weight, 0.0, 0.0), NOTHING)
+        quorum = max(poll.voters, poll.voter_share * len(neighbours) - 1e-9)
+        terms = poll.means[user], poll.low, poll.high, poll.bands, quorum, poll.user_grades[user]
+
+        for pair in range(unsigned(query.starts[asked]), unsigned(query.starts[asked + 1])):
             item = query.items[pair]
-            prediction = _predict(poll.means[user], sums[item, 0], sums[item, 1], poll.low, poll.high)
-            factors = (
-                poll.user_grades[user] + poll.item_grades[item] + MANY_VOTERS * (sums[item, 2] >= quorum)
-            )
-            grade = factors + _band(prediction, poll.bands)
-            for ranker in range(len(rules.slopes)):
-                score = rules.slopes[ranker] * prediction + rules.bonuses[ranker, grade]
-                answers.predictions[ranker, pair] = np.nan if np.isnan(score) else prediction
-                answers.scores[ranker, pair] = score if prediction >= poll.bands[0] else np.nan
+            verdicts.predictions[pair], grade = _judge(table, item, terms)
+            verdicts.grades[pair] = grade + item_grades[unsigned(item)]
 
-        liked = _collect_liked(user, candidates.users[:neighbours], quorum, poll, ballot)
-        scores, predictions, grades = ballot.scores[:liked], ballot.predictions, ballot.grades
-        for ranker in range(len(rules.slopes) if query.top else 0):
+        for at in range(unsigned(deviations.starts[user]), unsigned(deviations.starts[user + 1])):
+            rated = unsigned(deviations.columns[at])
+            table[rated, VOTES] = table[rated, WEIGHT] = 0.0
+        # Nearly all that cannot be liked go before the costly division.
+        line = (
+            poll.bands[0] - poll.means[user] - _MARGIN * (abs(poll.high) + abs(poll.low))
+            if query.top
+            else np.inf
+        )
+        liked = take(Sums(table, taken, items), deviations, neighbours, (0, len(table)), VOTES, line=line)
+        for at in range(liked):
+            prediction, grades[at] = _judge(taken, at, terms)
+            predictions[at] = prediction if prediction >= poll.bands[0] else np.nan
+        for at in range(liked):
+            grades[at] += item_grades[unsigned(items[at])]
+
+        for ranker in range(len(rules.slopes)):
             slope, bonuses = rules.slopes[ranker], rules.bonuses[ranker]
             for at in range(liked):
                 scores[at] = slope * predictions[at] + bonuses[np.uint32(grades[at])]
-            for rank in range(best_of(scores, ballot.items, poll.tie_lots[user], poll.item_keys, places)):
-                answers.lists[ranker, row, rank] = ballot.items[places[rank]]
-                answers.list_scores[ranker, row, rank] = scores[places[rank]]
-                answers.list_predictions[ranker, row, rank] = predictions[places[rank]]
+            for rank in range(best_of(scores[:liked], items, poll.tie_lots[user], poll.item_keys, places)):
+                place = unsigned(places[rank])
+                verdicts.lists[ranker, asked, rank] = items[place]
+                verdicts.list_scores[ranker, asked, rank] = scores[place]
+                verdicts.list_predictions[ranker, asked, rank] = predictions[place]
 
 
-@kernel
-def _collect_liked(user: int, neighbours: Indices, quorum: float, poll: Poll, ballot: Ballot) -> int:
-    """List the unrated items that are predicted as liked, and clear the votes."""
-    deviations, sums, items, predictions = poll.deviations, ballot.sums, ballot.items, ballot.predictions
-    for item in deviations.columns[deviations.starts[user] : deviations.starts[user + 1]]:
-        sums[item, 0] = sums[item, 1] = 0.0
-    liked, mean, voters = unsigned(0), poll.means[user], ballot.voters
-    for at in range(touched_columns(deviations, neighbours, ballot.seen, items)):
-        item = np.uint32(items[at])
-        prediction = _predict(mean, sums[item, 0], sums[item, 1], poll.low, poll.high)
-        items[liked], predictions[liked], voters[liked] = item, prediction, sums[item, 2]
-        liked += unsigned(prediction >= poll.bands[0])
-        sums[item, 0] = sums[item, 1] = sums[item, 2] = 0.0
-    grades, item_grades, user_grade = ballot.grades, poll.item_grades, poll.user_grades[user]
-    for at in range(liked):
-        factors = user_grade + item_grades[np.uint32(items[at])] + MANY_VOTERS * (voters[at] >= quorum)
-        grades[at] = factors + _band(predictions[at], poll.bands)
-    return signed(liked)
-
-
-@kernel
-def _predict(mean: float, votes: float, weight: float, low: float, high: float) -> np.float32:
+@helper
+def _judge(sums: Floats, row: int, terms: tuple[Any, ...]) -> tuple[np.float32, int]:
+    """The prediction, and its grade but for the item's own factor."""
+    mean, low, high, bands, quorum, user_grade = terms
     # With no voter this is 0/0, and NaN passes both comparisons. float32 drops noise that would break ties.
-    prediction = mean + votes / weight
-    prediction = low if prediction < low else prediction
-    return np.float32(high if prediction > high else prediction)
-
-
-@kernel
-def _band(prediction: np.float32, bands: tuple[float, float, float]) -> int:
-    return BAND * (signed(prediction >= bands[1]) + signed(prediction >= bands[2]))
+    exact = mean + lane(sums, row, VOTES) / lane(sums, row, WEIGHT)
+    exact = low if exact < low else exact
+    prediction = np.float32(high if exact > high else exact)
+    band = BAND * (prediction >= bands[1]) + BAND * (prediction >= bands[2])
+    return prediction, user_grade + band + MANY_VOTERS * (lane(sums, row, COUNT) >= quorum)

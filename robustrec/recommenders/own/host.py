@@ -17,7 +17,7 @@ from robustrec.data.arrays import Floats, Indices, Texts
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Query
 from robustrec.recommenders.own.training import training_table
-from robustrec.recommenders.scoring import Scored, fill_answers
+from robustrec.recommenders.scoring import Scored, answer_by
 
 
 def consult(plugin: Any, ratings: Ratings, context: Context, query: Query) -> Answer:
@@ -41,10 +41,10 @@ def consult(plugin: Any, ratings: Ratings, context: Context, query: Query) -> An
                 given = given if predict == plugin.score else _numbers("predict", predict, user, items)
                 predicts |= bool(np.isfinite(given).any())
                 predictions[place, known] = np.where(np.isfinite(given), given, np.nan)
-        return Scored([scores], predictions)
+        return Scored(scores, predictions)
 
-    answer, rows = Answer.blank(query), np.flatnonzero(ratings.user_counts[query.users])
-    fill_answers([answer], query, rows, score, ratings, replace(context, threads=1))
+    answer = answer_by(score, query, ratings, replace(context, threads=1))
+    rows = np.flatnonzero(ratings.user_counts[query.users])
     # Lists that are empty or drawn by lot would show no target, and so look immune.
     if len(rows) and not prefers:
         raise PluginError("score gave all items the same score, for every user.")

@@ -11,8 +11,8 @@ from robustrec.data.arrays import Flags, Floats, Indices, starts_of
 from robustrec.data.ratings import Ratings
 from robustrec.data.reading.companions import read_columns
 from robustrec.data.reading.table import shown
+from robustrec.kernels.best import best_of_each
 from robustrec.recommenders.base import Answer, Query, tie_lots
-from robustrec.recommenders.kernels import best_of_each
 
 
 def read_lists(path: Path, ratings: Ratings, seed: int, query: Query, answer: Answer) -> None:

@@ -1,0 +1,60 @@
+"""The best few of many."""
+
+import numpy as np
+
+from robustrec.data.arrays import Floats, Indices, Keys
+from robustrec.kernels.compiling import combine, helper, kernel, unsigned
+from robustrec.kernels.vectors import trailing_zeros
+
+
+@helper
+def best_of(scores: Floats, items: Indices, lot: np.uint64, item_keys: Keys, places: Indices) -> int:
+    """Fill `places` with the positions of the best scores, best first, and return how many there are.
+
+    NaN is never chosen. `items` names each position, for ties; `lot` is the user's from `tie_lots`.
+    """
+    room, count, floor, floor_tie = len(places), 0, -np.inf, unsigned(0)
+    for start in range(0, len(scores) if room else 0, 64):
+        hopefuls = unsigned(0)  # a bit a position, so that this loop runs as vectors
+        for at in range(unsigned(min(64, len(scores) - start))):
+            hopefuls |= unsigned(scores[unsigned(start) + at] >= floor) << at
+        while hopefuls:
+            position = unsigned(start) + trailing_zeros(hopefuls)
+            hopefuls &= hopefuls - unsigned(1)
+            score, tie = scores[position], combine(lot, item_keys[unsigned(items[position])])
+            if (count == room) & ((score < floor) | ((score == floor) & (tie <= floor_tie))):
+                continue
+            slot = min(count, room - 1)
+            count = slot + 1
+            while slot:
+                rival = unsigned(places[unsigned(slot - 1)])
+                if scores[rival] > score or (
+                    scores[rival] == score and combine(lot, item_keys[unsigned(items[rival])]) >= tie
+                ):
+                    break
+                places[unsigned(slot)] = rival
+                slot -= 1
+            places[unsigned(slot)] = position
+            if count == room:
+                last = unsigned(places[unsigned(room - 1)])
+                floor, floor_tie = scores[last], combine(lot, item_keys[unsigned(items[last])])
+    return count
+
+
+def best_of_each(
+    starts: Indices, scores: Floats, items: Indices, lots: Keys, item_keys: Keys, n: int
+) -> Indices:
+    """`best_of` for each run of `scores`: runs x n positions, then -1 where a run has fewer."""
+    places = np.full((len(lots), n), -1, np.int32)
+    _best_of_each(starts, scores, items, lots, item_keys, places)
+    return places
+
+
+@kernel
+def _best_of_each(
+    starts: Indices, scores: Floats, items: Indices, lots: Keys, item_keys: Keys, places: Indices
+) -> None:
+    for run in range(len(lots)):
+        start, stop = starts[run], starts[run + 1]
+        for rank in range(best_of(scores[start:stop], items[start:stop], lots[run], item_keys, places[run])):
+            places[run, rank] += start

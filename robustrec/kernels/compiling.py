@@ -1,0 +1,48 @@
+"""How loops are compiled.
+
+A new user waits for every kernel to compile, and a kernel that calls another compiles it again. So Python
+calls kernels on blocks of users, and kernels call only small helpers.
+"""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+
+from robustrec.data import hashing
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_COMPILED_LAYERS = ("data", "kernels", "recommenders", "detectors")
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+@cache
+def _release() -> str:
+    package = Path(__file__).parents[1]
+    sources = sorted(file for layer in _COMPILED_LAYERS for file in (package / layer).rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()[:8]
+
+
+def kernel(function: F, **options: Any) -> F:
+    # Numba's cache is found by name. It outlives an upgrade, and misses changes in other files.
+    function.__qualname__ += f"_{_release()}"
+    return cast(F, njit(cache=True, nogil=True, **_OPTIONS, **options)(function))
+
+
+def helper(function: F) -> F:
+    """Lets kernels call a function that makes no array, and so need not count references to any."""
+    return cast(F, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function))
+
+
+combine = helper(hashing.combine)
+
+# An unsigned position spares Numba's check for a negative one. `signed` gives a kernel one integer type,
+# so that it compiles once.
+unsigned = cast(Callable[[Any], int], np.uint64)
+signed = cast(Callable[[Any], int], np.int64)

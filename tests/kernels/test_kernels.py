@@ -1,0 +1,57 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+import robustrec
+from robustrec.data.hashing import combine
+from robustrec.kernels.best import best_of_each
+from robustrec.recommenders.knn.lists import Lists
+
+KEYS = np.random.default_rng(0).integers(2**64, size=300, dtype=np.uint64)
+
+
+@given(st.lists(st.sampled_from([np.nan, -np.inf, -1.0, 0.0, 0.5, 2.0]), max_size=200), st.integers(0, 70))
+def test_the_best_are_those_that_sorting_gives(scores, n):
+    scores, items = np.array(scores, float), np.arange(len(scores), dtype=np.int32)[::-1].copy()
+    ties = combine(KEYS[:1], KEYS[items])
+    ranked = [at for at in np.lexsort((ties, scores))[::-1] if not np.isnan(scores[at])][:n]
+
+    places = best_of_each(np.array([0, len(scores)]), scores, items, KEYS[:1], KEYS, n)[0]
+
+    assert places.tolist() == ranked + [-1] * (n - len(ranked))
+
+
+@given(
+    st.lists(st.sampled_from([1e-17, 0.25, 1.0]) | st.floats(2**-20, 1, width=32), max_size=200),
+    st.integers(1, 100),
+)
+def test_a_shortened_list_holds_the_strongest_in_their_order(strengths, wanted):
+    lists, count = Lists.room_for(1, 200), len(strengths)
+    lists.counts[0], lists.users[0, :count], lists.strengths[0, :count] = count, range(count), strengths
+    strongest = np.lexsort((combine(KEYS[:1], KEYS[:count]), np.float32(strengths)))[::-1][:wanted]
+
+    (floor,) = lists.keep_strongest(np.arange(1), wanted, KEYS)
+
+    ((users, kept),) = lists.rows()
+    assert users.tolist() == sorted(strongest)
+    assert kept.tolist() == np.float32(strengths)[users].tolist()
+    assert (kept >= floor).all()
+
+
+def test_an_upgrade_does_not_run_the_old_compiled_code(tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    package = tmp_path / "robustrec"
+    shutil.copytree(Path(robustrec.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    imports = "from robustrec.kernels.compiling import helper, kernel\n"
+    outer = imports + "from robustrec.kernels.inner import inner\n@kernel\ndef outer(): return inner()"
+    (package / "kernels" / "outer.py").write_text(outer)
+    command = [sys.executable, "-c", "from robustrec.kernels.outer import outer; print(outer())"]
+
+    for answer in (1, 22):
+        (package / "kernels" / "inner.py").write_text(f"{imports}@helper\ndef inner(): return {answer}")
+        assert int(subprocess.check_output(command, cwd=tmp_path)) == answer
