@@ -114,7 +114,7 @@ class _Search:
         plan, genuine = self.plan, self.plan.ratings
         with noting(self.failures, [{}], **self._columns(None)):
             poisoned = genuine.joined(self._fakes(accounts)) if accounts else genuine
-            undefended = self._exposures(poisoned, None)
+            undefended = self._exposures(accounts, poisoned, None)
             self._enter(accounts, None, undefended)
             for guard in plan.guards:
                 with noting(self.failures, [{}], **self._columns(guard.part.name)):
@@ -126,7 +126,7 @@ class _Search:
                         alarms, self.false_alarms.get(guard.part.name, 0)
                     )
                     left = (
-                        self._exposures(poisoned.without(flagged), guard.part.name)
+                        self._exposures(accounts, poisoned.without(flagged), guard.part.name)
                         if flagged.any()
                         else undefended
                     )
@@ -168,15 +168,14 @@ class _Search:
             if curve := self.sound.get((contender, detector)):
                 curve.points[accounts] = exposure
 
-    def _exposures(self, ratings: Ratings, detector: str | None) -> dict[int, float]:
+    def _exposures(self, accounts: int, ratings: Ratings, detector: str | None) -> dict[int, float]:
         plan = self.plan
         exposures: dict[int, float] = {}
         audience = ratings.user_counts > 0
         audience[ratings.users[ratings.items == self.hunt.target]] = False
-        is_clean = ratings.n_users == plan.ratings.n_users
         for team in plan.teams:
             curves = {place: self.sound[place, detector] for place in team if (place, detector) in self.sound}
-            if not (curves or is_clean):
+            if not (curves or not accounts):
                 continue
             with noting(
                 self.failures, [plan.contenders[place].columns for place in team], **self._columns(detector)
@@ -186,9 +185,9 @@ class _Search:
                 if curves and plan.contenders[team[0]].recommender.updates and len(plan.scored) > 3 * _GLANCE:
                     few = sample_users(plan.ratings, plan.scenario.seed, _GLANCE)
                     glance = self._shown(fitted, few, audience, detector)
-                    if all(
-                        _is_far(glance[place], curve, audience[few].sum()) for place, curve in curves.items()
-                    ):
+                    # A curve that has crossed its mark with fewer accounts has its answer already.
+                    undecided = {p: c for p, c in curves.items() if c.fewest is None or accounts < c.fewest}
+                    if all(_is_far(glance[p], curve, audience[few].sum()) for p, curve in undecided.items()):
                         exposures |= glance
                         continue
                 exposures |= self._shown(fitted, plan.scored, audience, detector)

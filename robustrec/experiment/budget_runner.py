@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from robustrec.experiment.budget import Hunt, run_hunt
+from robustrec.experiment.budget import Hunt, most_sizes, run_hunt
 from robustrec.experiment.checkpoint import Checkpoint
 from robustrec.experiment.learning import learning_rows
 from robustrec.experiment.plan import Plan
@@ -22,7 +22,8 @@ def run_budget(
     kept = {hunt: checkpoint.load(_name(hunt), Measured) for hunt in hunts}
     done = {hunt: found for hunt, found in kept.items() if found and not found.failures}
     progress(len(done), len(hunts))
-    for hunt, found in workers.run(run_hunt, plan, [hunt for hunt in hunts if hunt not in done]):
+    waiting = [hunt for hunt in hunts if hunt not in done]
+    for hunt, found in workers.run(run_hunt, plan, waiting, most_sizes(plan)):
         checkpoint.save(_name(hunt), found)
         done[hunt] = found
         progress(len(done), len(hunts))

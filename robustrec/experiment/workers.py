@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import joblib
 import psutil
 
+from robustrec.attacks.profile import ProfileEngine
 from robustrec.catalogue.errors import InputError, RunError
 from robustrec.experiment.plan import Plan
 
@@ -21,6 +22,7 @@ R = TypeVar("R")
 
 # What a worker needs at its peak; see docs/scale.md.
 _BYTES_AT_REST, _BYTES_A_RATING, _BYTES_A_RATING_SCANNED = 500_000_000, 100, 170
+_BRIEF_RATINGS = 3_000_000  # summed over all fits: about two seconds of work
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ class Workers:
             )
         return min(self.cores, max(free // need, 1))
 
-    def run(self, work: Callable[[Plan, T, int], R], plan: Plan, tasks: Sequence[T]) -> Iterator[R]:
+    def run(
+        self, work: Callable[[Plan, T, int], R], plan: Plan, tasks: Sequence[T], fits_each: int = 1
+    ) -> Iterator[R]:
         """`work(plan, task, threads)` for each task, as they finish."""
         if not tasks:
             return
@@ -58,7 +62,8 @@ class Workers:
                 shared, threads = _join_cluster(self.scheduler, plan, stack), 1
                 options: dict[str, Any] = {"n_jobs": -1}
             else:
-                processes = min(self.processes(plan), len(tasks))
+                brief = self.jobs is None and _is_brief(plan, fits_each * len(tasks))
+                processes = 1 if brief else min(self.processes(plan), len(tasks))
                 shared, threads = plan, self.cores // processes
                 options = {"n_jobs": processes, "initializer": _end_with, "initargs": (os.getpid(),)}
             parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, **options)
@@ -71,6 +76,13 @@ class Workers:
                     "A worker died, most often for lack of memory; if so, lower --jobs. "
                     "The same command goes on from the finished trials."
                 ) from None
+
+
+def _is_brief(plan: Plan, fits: int) -> bool:
+    """Whether threads would be done before worker processes paid off. Only kNN's cost is known that well."""
+    knn = all(contender.recommender.updates for contender in plan.contenders)
+    classic = all(isinstance(cell.attack.engine, ProfileEngine) for cell in plan.cells)
+    return knn and classic and not plan.guards and fits * len(plan.ratings) < _BRIEF_RATINGS
 
 
 @contextmanager
