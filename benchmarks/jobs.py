@@ -1,4 +1,4 @@
-"""Our side of `speed.py`: one job in a process of its own. Prints its CPU seconds, once compiled and warm.
+"""Our side of `speed.py`: one job in a process of its own. Prints its seconds, once compiled and warm.
 
 Usage: python jobs.py ROLE KIND DATA [COLUMNS]
 """
@@ -13,6 +13,8 @@ import robustrec
 from robustrec.attacks.attack import load_attack
 from robustrec.attacks.base import Campaign
 from robustrec.attacks.targets import default_targets
+from robustrec.catalogue.errors import InputError
+from robustrec.data.demo import synthesise
 from robustrec.data.loading import load
 from robustrec.data.source import ReadOptions
 from robustrec.data.splits import held_out_fold
@@ -62,7 +64,33 @@ def search_job(kind, dataset):
     return lambda: knn.fit(train, Context()).search.remember_everyone()
 
 
+def api_job(command, dataset):
+    options = {
+        "attack": {"kind": "average"},
+        "budget": {"kind": "average"},
+        "evaluate": {"model": "weighted"},
+    }
+    if command == "scenario":
+        return lambda: robustrec.scenario("quick", data=dataset)
+    return lambda: getattr(robustrec, command)(dataset, **options.get(command, {}))
+
+
+def save_split(path, dataset):
+    """For the peers."""
+    train, query = split(dataset.ratings)
+    entries = {"users": train.users, "items": train.items, "values": train.values}
+    np.savez(
+        path, shape=[train.n_users, train.n_items], held_users=query.rows, held_items=query.items, **entries
+    )
+
+
+def save_shop(path):
+    """Many short profiles over a small catalogue: a shape that nothing was tuned on."""
+    synthesise(12_000, 800, 9, seed=11, tail=0.6).to_frame().to_csv(path, index=False)
+
+
 JOBS = {
+    "api": api_job,
     "recommender": recommender_job,
     "stage": stage_job,
     "search": search_job,
@@ -73,14 +101,28 @@ JOBS = {
 }
 
 
-def main(role, kind, data, columns=None):
+def seconds(role, kind, dataset):
+    """CPU seconds on one thread; but the API uses every core, so its time is the wall's."""
+    clock = time.perf_counter if role == "api" else time.process_time
     JOBS[role](kind, load("demo"))()
-    job, times = JOBS[role](kind, load(data, ReadOptions(columns=columns))), []
-    while len(times) < 3 and sum(times) < 2:
-        start = time.process_time()
+    job, times = JOBS[role](kind, dataset), []
+    while len(times) < 5 and sum(times) < 3:
+        start = clock()
         job()
-        times.append(time.process_time() - start)
-    print(json.dumps({"seconds": float(np.median(times))}))
+        times.append(clock() - start)
+    return float(np.median(times))
+
+
+def main(role, kind, data, columns=None):
+    if role == "shop":
+        return save_shop(data)
+    dataset = load(data, ReadOptions(columns=columns))
+    if role == "split":
+        return save_split(kind, dataset)
+    try:
+        print(json.dumps({"seconds": seconds(role, kind, dataset)}))
+    except InputError:
+        print(json.dumps({"seconds": None}))
 
 
 if __name__ == "__main__":

@@ -3,25 +3,21 @@
 Usage: python benchmarks/speed.py DATA_FOLDER --peer-python PYTHON [--only SECTION]...
 
 DATA_FOLDER holds the files named in DATASETS. PYTHON is an interpreter with benchmarks/peers.txt installed.
+This process loads no data, since a child's peak memory starts from its parent's.
 """
 
 import argparse
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-from jobs import split
 from timing import ONE_THREAD, ROBUSTREC, cost_of, print_table
 
 from robustrec.catalogue.declarations import names
-from robustrec.catalogue.errors import InputError
 from robustrec.catalogue.registry import RECOMMENDERS
-from robustrec.data.demo import synthesise
-from robustrec.data.loading import load
-from robustrec.data.source import ReadOptions
-from robustrec.recommenders.loading import load_recommender
 
 HERE = Path(__file__).parent
 DATASETS = {
@@ -41,105 +37,133 @@ RACES = [
     ("item-knn", "recommender item-knn", "lenskit-item-knn", "ML-1M"),
     ("mf", "recommender mf", "lenskit-mf", "ML-1M"),
 ]
+COMMANDS = [
+    "inspect DATA",
+    "attack DATA --kind average --out OUT",
+    "recommend DATA --out OUT.csv",
+    "detect DATA --out OUT",
+    "evaluate DATA --model weighted",
+    "tune DATA",
+    "budget DATA --kind average --out OUT",
+    "scenario quick --data DATA --out OUT",
+]
+GATE_TEST = """def test_gate(robustrec_gate):
+    robustrec_gate("quick", data={path!r}, columns={columns!r}, baseline={baseline!r})
+"""
+LIBRARIES = "import jinja2, joblib, numba, pandas, pydantic, rich, scipy.sparse, scipy.special, typer, typst"
 
 
 class Bench:
     def __init__(self, data, peer_python, scratch):
         self.peer_python, self.scratch = peer_python, scratch
         self.data = {name: [data / file, *columns] for name, (file, *columns) in DATASETS.items()}
-        # Many short profiles over a small catalogue: a shape that nothing was tuned on.
-        synthesise(12_000, 800, 9, seed=11, tail=0.6).to_frame().to_csv(scratch / "shop.csv", index=False)
         self.data["Shop"] = [scratch / "shop.csv"]
+        cost_of(sys.executable, HERE / "jobs.py", "shop", "", *self.data["Shop"])
 
-    def ratings(self, data):
-        path, *columns = self.data[data]
-        return load(path, ReadOptions(columns=columns or None)).ratings
-
-    def ours(self, job, data):
+    def ours(self, job, data, variables=ONE_THREAD):
         return _reported(
-            cost_of(sys.executable, HERE / "jobs.py", *job.split(), *self.data[data], **ONE_THREAD)
+            cost_of(sys.executable, HERE / "jobs.py", *job.split(), *self.data[data], **variables)
         )
 
     def theirs(self, job, data):
-        train, query = split(self.ratings(data))
-        entries = {"users": train.users, "items": train.items, "values": train.values}
-        held, shape = {"held_users": query.rows, "held_items": query.items}, [train.n_users, train.n_items]
-        np.savez(self.scratch / "split.npz", shape=shape, **entries, **held)
-        return _reported(
-            cost_of(self.peer_python, HERE / "peers.py", job, self.scratch / "split.npz", **ONE_THREAD)
-        )
+        split = self.scratch / "split.npz"
+        cost_of(sys.executable, HERE / "jobs.py", "split", split, *self.data[data])
+        return _reported(cost_of(self.peer_python, HERE / "peers.py", job, split, **ONE_THREAD))
+
+    @cached_property
+    def floors(self):
+        return {
+            data: json.loads(
+                cost_of(sys.executable, HERE / "floors.py", *self.data[data], **ONE_THREAD).output
+            )
+            for data in ("ML-1M", "Epinions")
+        }
 
     def peers(self):
         def race(title, job, peer, data):
             ours, theirs = self.ours(job, data), self.theirs(peer, data)
-            return title, data, *ours, peer, *theirs, f"{theirs[0] / ours[0]:.1f}x"
+            floor = self.floors[data].get(job, "")
+            return title, data, *ours, floor, peer, *theirs, f"{theirs[0] / ours[0]:.1f}x"
 
+        header = ["Job", "Data", "CPU s", "MB", "Floor s", "Peer", "CPU s", "MB", "Ratio"]
+        print_table(header, (race(*each) for each in RACES))
+        floors, stages = self.floors["ML-1M"], ["recommender knn", "stage attacked", "stage sanitised"]
         print_table(
-            ["Job", "Data", "CPU s", "MB", "Peer", "CPU s", "MB", "Ratio"], (race(*each) for each in RACES)
+            ["kNN, ML-1M", "CPU s", "Floor s"],
+            ((job, self.ours(job, "ML-1M")[0], floors[job]) for job in stages),
         )
-        stages = {"clean": "recommender knn", "attacked": "stage attacked", "sanitised": "stage sanitised"}
         print_table(
-            ["kNN stage, ML-1M", "CPU s"],
-            ((name, self.ours(job, "ML-1M")[0]) for name, job in stages.items()),
+            ["Step", "ns"], ((step, floors[step] * 1e9) for step in ("scattered add", "multiply-add"))
         )
 
     def parts(self):
-        def cell(role, kind, data):
-            try:
-                if role == "recommender":
-                    load_recommender(kind).check_size(self.ratings(data))
-            except InputError:
-                return "refused"
-            return "{:.2g} s, {:,.0f} MB".format(*self.ours(f"{role} {kind}", data))
+        def cell(job, data):
+            seconds, megabytes = self.ours(job, data)
+            return "refused" if seconds is None else f"{seconds:.2g} s, {megabytes:,.0f} MB"
 
         attacks = [name for name in names("attacks") if name != "replay"]
         kinds = {"recommender": RECOMMENDERS, "detector": names("detectors"), "attack": attacks}
         for role, each in kinds.items():
             print_table(
-                [role, *self.data], ([kind, *(cell(role, kind, d) for d in self.data)] for kind in each)
+                [role, *self.data], ([kind, *(cell(f"{role} {kind}", d) for d in self.data)] for kind in each)
             )
 
     def commands(self):
-        def wall(words, data):
+        def cli(line, data):
             path, *columns = self.data[data]
-            words = words.replace("OUT", str(self.scratch / data / words.split()[0])).split()
-            reading = ["--columns", *columns] if columns and "DATA" in words else []
-            cost = cost_of(*ROBUSTREC, *(path if word == "DATA" else word for word in words), *reading)
-            return f"{cost.wall:.1f} s, {cost.megabytes:,.0f} MB"
+            places = {
+                "DATA": path,
+                "OUT": self.scratch / data / line.split()[0],
+                "OUT.csv": self.scratch / f"{data}.csv",
+            }
+            reading = ["--columns", *columns] if columns else []
+            return _wall(cost_of(*ROBUSTREC, *(places.get(word, word) for word in line.split()), *reading))
 
-        lines = [
-            "inspect DATA",
-            "attack DATA --kind average --out OUT",
-            "recommend DATA --out OUT.csv",
-            "detect DATA --out OUT",
-            "evaluate DATA --model weighted",
-            "tune DATA",
-            "budget DATA --kind average --out OUT",
-            "scenario quick --data DATA --out OUT",
-        ]
-        rows = (
-            [line.removesuffix(".csv").replace(" --out OUT", ""), *(wall(line, d) for d in self.data)]
-            for line in lines
+        def plug_in(data):
+            (path, *columns), test = self.data[data], self.scratch / "test_gate.py"
+            baseline = str(self.scratch / data / "scenario")
+            test.write_text(
+                GATE_TEST.format(path=str(path), columns=",".join(columns) or None, baseline=baseline)
+            )
+            return _wall(cost_of(sys.executable, "-m", "pytest", "--rootdir", self.scratch, test))
+
+        def rows():
+            for line in COMMANDS:
+                yield line.partition(" --out")[0], *(cli(line, data) for data in self.data)
+            yield "The same in pytest", *map(plug_in, self.data)
+
+        for line in COMMANDS:  # so that nothing is compiled on the clock
+            cli(line, "ML-100K")
+        print_table(["Command", *self.data], rows())
+        calls = [line.split()[0] for line in COMMANDS]
+        print_table(
+            ["Python, wall s", *self.data],
+            ([call, *(self.ours(f"api {call}", data, {})[0] for data in self.data)] for call in calls),
         )
-        print_table(["Command", *self.data], rows)
 
     def start_up(self):
         quick = [*ROBUSTREC, "scenario", "quick", "--out", self.scratch / "quick"]
-        cache, results = (
-            {"NUMBA_CACHE_DIR": str(self.scratch / "cache")},
-            self.scratch / "quick" / "results.json",
-        )
+        cache, results = {"NUMBA_CACHE_DIR": str(self.scratch / "cache")}, self.scratch / "quick"
         brief = {
-            "import pandas": [sys.executable, "-c", "import pandas"],
+            "scenario quick, warm": quick,
             "--help": [*ROBUSTREC, "--help"],
             "list": [*ROBUSTREC, "list"],
             "report": [*ROBUSTREC, "report", results],
             "gate": [*ROBUSTREC, "gate", results, "--baseline", results],
+        } | {
+            f"python -c {code!r}": [sys.executable, "-c", code]
+            for code in (
+                "import pandas",
+                "pass",
+                "import typer",
+                LIBRARIES,
+                LIBRARIES + "; numba.njit(lambda: 0)()",
+            )
         }
-        rows = [
-            (f"scenario quick, {state}", cost_of(*quick, **cache).wall) for state in ("first run", "warm")
+        rows = [("scenario quick, first run", cost_of(*quick, **cache).wall)]
+        rows += [
+            (name, min(cost_of(*words, **cache).wall for _ in range(5))) for name, words in brief.items()
         ]
-        rows += [(name, min(cost_of(*command).wall for _ in range(5))) for name, command in brief.items()]
         print_table(["On demo", "Wall s"], rows)
 
     def standard(self):
@@ -147,8 +171,21 @@ class Bench:
             arguments = ["--data", self.data[data][0], "--out", self.scratch / "standard", "--jobs", jobs]
             return data, jobs, *cost_of(*ROBUSTREC, "scenario", *arguments)[:3]
 
-        runs = [("ML-100K", 2), ("ML-100K", 1), ("ML-1M", 2)]
+        def fit(_):
+            return self.ours("recommender imputation-ds", "ML-1M")[0]
+
+        cost_of(*ROBUSTREC, "scenario", "--out", self.scratch / "standard")  # compiles
+        runs = [(data, jobs) for data in ("ML-100K", "ML-1M") for jobs in (2, 1)]
         print_table(["standard", "Jobs", "Wall s", "CPU s", "MB a process"], (run(*each) for each in runs))
+        with ThreadPoolExecutor(2) as pool:
+            alone, together = fit(0), max(pool.map(fit, range(2)))
+        print_table(
+            ["Two cores", "Speed-up"], [("Two unrelated fits of imputation-ds", 2 * alone / together)]
+        )
+
+
+def _wall(cost):
+    return f"{cost.wall:.1f} s, {cost.all_megabytes:,.0f} MB"
 
 
 def _reported(cost):

@@ -60,7 +60,7 @@ def detect(
         None if out is None else Output.checked(out, "detect", [*_FILES, *copies], [labels, *dataset.paths])
     )
 
-    with display.waiting("Scanning"):
+    with display.computing("Scanning"):
         found = screen.run(ratings, seed, known, cores)
     options |= given(labels=labels, max_flagged=max_flagged, seed=seed)
     scan = Scan(

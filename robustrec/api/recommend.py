@@ -55,7 +55,7 @@ def recommend(
     path = None if out is None else Path(out)
     output = path and Output.checked(path.parent, "recommend", [path.name], [candidates, *dataset.paths])
 
-    with display.waiting("Ranking"):
+    with display.computing("Ranking"):
         fitted = recommender.fit(ratings, Context.for_data(ratings, seed, Workers(jobs).cores))
         lister = Lister(recommender, fitted, ratings, seed)
         table = lister.catalogue(top) if pairs is None else lister.candidates(pairs, top)

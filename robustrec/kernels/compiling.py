@@ -6,12 +6,14 @@ calls kernels on blocks of users, and kernels call only small helpers.
 
 import hashlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
+from numba.core import event
 from numba.extending import register_jitable
 
 from robustrec.data import hashing
@@ -38,6 +40,22 @@ def kernel(function: F, **options: Any) -> F:
 def helper(function: F) -> F:
     """Lets kernels call a function that makes no array, and so need not count references to any."""
     return cast(F, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function))
+
+
+class _Listener(event.Listener):
+    def __init__(self, tell: Callable[[], None]) -> None:
+        self.tell = tell
+
+    def on_start(self, _: event.Event) -> None:
+        self.tell()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def telling_of_compiles(tell: Callable[[], None]) -> AbstractContextManager[object]:
+    """Calls `tell` whenever this process starts to compile a function, which a cached one never does."""
+    return event.install_listener("numba:compile", _Listener(tell))
 
 
 combine = helper(hashing.combine)

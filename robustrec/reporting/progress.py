@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from itertools import count
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TaskID, TextColumn
 
 from robustrec.reporting.text import printable
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from robustrec.experiment.plan import Plan
 
 _SECONDS_BETWEEN_LINES = 30
+_REMARK = TextColumn("{task.description}")
 
 
 class Display:
@@ -41,14 +43,15 @@ class Display:
             yield
 
     @contextmanager
+    def computing(self, doing: str) -> Iterator[None]:
+        """As `waiting`, for work that may have to be compiled first."""
+        with Progress(SpinnerColumn(), TextColumn(doing), _REMARK, **self._live) as spinner:
+            with self._showing_compiles(spinner, spinner.add_task("", total=None)):
+                yield
+
+    @contextmanager
     def steps(self, doing: str) -> Iterator[Callable[[int, int], None]]:
-        columns = (
-            SpinnerColumn(),
-            TextColumn(doing),
-            BarColumn(),
-            MofNCompleteColumn(),
-            TextColumn("{task.description}"),
-        )
+        columns = SpinnerColumn(), TextColumn(doing), BarColumn(), MofNCompleteColumn(), _REMARK
         with Progress(*columns, **self._live) as bar:
             task = bar.add_task("starting; the first run after an install also compiles", total=None)
             marks: list[tuple[float, int]] = []
@@ -66,7 +69,20 @@ class Display:
                     logged = now
                     self._console.print(f"{doing}: {done} of {total}, {left}")
 
-            yield update
+            with self._showing_compiles(bar, task):
+                yield update
+
+    def _showing_compiles(self, bar: Progress, task: TaskID) -> AbstractContextManager[object]:
+        from robustrec.kernels.compiling import telling_of_compiles  # Numba is slow to import
+
+        parts = count(1)
+
+        def show() -> None:
+            if (part := next(parts)) == 1:
+                self._console.print("Compiling for this machine. Later runs skip this.")
+            bar.update(task, description=f"compiling part {part}")
+
+        return telling_of_compiles(show)
 
     @property
     def _live(self) -> dict:
