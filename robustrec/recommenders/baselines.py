@@ -8,7 +8,8 @@ from pydantic import Field
 from robustrec.data.arrays import Floats, Indices, ratio
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Context, Model, Recommender
-from robustrec.recommenders.scoring import Scored, ScoringModel
+from robustrec.recommenders.bounded import BoundedModel, Ceiling
+from robustrec.recommenders.scoring import Scored, Scorer
 
 
 class Popularity(Recommender):
@@ -16,7 +17,11 @@ class Popularity(Recommender):
 
     def fit(self, ratings: Ratings, context: Context) -> Model:
         counts = ratings.item_counts.astype(np.float64)
-        return ScoringModel(lambda users: Scored(np.tile(counts, (len(users), 1))), ratings, context)
+
+        def scorer_of(items: Indices) -> Scorer:
+            return lambda users: Scored(np.tile(counts[items], (len(users), 1)))
+
+        return BoundedModel(scorer_of, lambda users: Ceiling(np.zeros(len(users)), counts), ratings, context)
 
 
 class Biases(NamedTuple):
@@ -24,8 +29,8 @@ class Biases(NamedTuple):
     items: Floats
     residuals: Floats  # what is left of each rating
 
-    def expected(self, users: Indices) -> Floats:
-        return self.users[users, None] + self.items
+    def expected(self, users: Indices, items: Indices | slice = slice(None)) -> Floats:
+        return self.users[users, None] + self.items[items]
 
 
 class Biased(Recommender):
@@ -50,4 +55,10 @@ class Bias(Biased):
 
     def fit(self, ratings: Ratings, context: Context) -> Model:
         biases = self.biases(ratings)
-        return ScoringModel(lambda users: Scored.by_prediction(biases.expected(users)), ratings, context)
+
+        def scorer_of(items: Indices) -> Scorer:
+            return lambda users: Scored.by_prediction(biases.expected(users, items))
+
+        return BoundedModel(
+            scorer_of, lambda users: Ceiling(biases.users[users], biases.items), ratings, context
+        )

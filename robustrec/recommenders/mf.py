@@ -12,7 +12,8 @@ from robustrec.kernels.compiling import kernel
 from robustrec.kernels.threads import in_blocks
 from robustrec.recommenders.base import Context, Model
 from robustrec.recommenders.baselines import Biased
-from robustrec.recommenders.scoring import Scored, ScoringModel
+from robustrec.recommenders.bounded import BoundedModel, Ceiling
+from robustrec.recommenders.scoring import Scored, Scorer
 
 _STEPS = 3  # of conjugate gradients, from the last pass's solution (Takacs, Pilaszy and Tikk 2011)
 
@@ -40,12 +41,19 @@ class MatrixFactorisation(Biased):
             for rows, free, fixed in ((by_user, users, items), (by_item, items, users)):
                 solve = partial(_solve, rows, free, fixed, self.regularisation, self.ridge)
                 in_blocks(solve, len(free), context.threads)
-        by_factor = np.ascontiguousarray(items.T * np.float32(star))
+        items *= np.float32(star)
+        user_lengths, item_lengths = (np.linalg.norm(each, axis=1) for each in (users, items))
 
-        def score(block: Indices) -> Scored:
-            return Scored.by_prediction(biases.expected(block) + _products(users[block], by_factor))
+        def scorer_of(some: Indices) -> Scorer:
+            by_factor = np.ascontiguousarray(items[some].T)
+            return lambda block: Scored.by_prediction(
+                biases.expected(block, some) + _products(users[block], by_factor)
+            )
 
-        return ScoringModel(score, ratings, context)
+        def ceiling_for(block: Indices) -> Ceiling:
+            return Ceiling(biases.users[block], biases.items + user_lengths[block].max() * item_lengths)
+
+        return BoundedModel(scorer_of, ceiling_for, ratings, context)
 
 
 @partial(kernel, fastmath={"reassoc", "contract"})

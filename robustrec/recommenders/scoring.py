@@ -44,24 +44,44 @@ class ScoringModel:
 
 
 def answer_by(score: Scorer, query: Query, ratings: Ratings, context: Context) -> Answer:
-    """Users and items without ratings stay blank, whatever `score` says."""
-    answer, rows = Answer.blank(query), np.flatnonzero(ratings.user_counts[query.users])
-    blanks = np.where(ratings.item_counts > 0, 0.0, np.nan)
-    lots, item_keys, rated = tie_lots(ratings, context.seed), ratings.item_ids.keys, ratings.by_user
-    catalogue = np.arange(ratings.n_items, dtype=np.int32)
-    low, high = float(ratings.scale.low), float(ratings.scale.high)
-    step = max(_CELLS // max(ratings.n_items, 1), 1)
+    sheet, everything = Sheet(query, ratings, context), Columns.of(np.arange(ratings.n_items), ratings)
+    rows = sheet.served
+    in_blocks(lambda start, stop: sheet.fill(rows[start:stop], everything, score), len(rows), context.threads)
+    return sheet.answer
 
-    def work(start: int, stop: int) -> None:
-        for first in range(start, stop, step):
-            block = rows[first : min(first + step, stop)]
-            scored = score(query.users[block])
-            _rank(answer, query, block, _plain(scored.scores), blanks, rated, catalogue, lots, item_keys)
-            if scored.predictions is not None:
-                _predict(answer, query, block, _plain(scored.predictions), blanks, low, high)
 
-    in_blocks(work, len(rows), context.threads)
-    return answer
+class Columns(NamedTuple):
+    """The items that are scored."""
+
+    items: Indices
+    places: Indices  # of every item of the catalogue among them; one past the last where it is not
+    blanks: Floats  # NaN for one that has no ratings, else 0
+
+    @classmethod
+    def of(cls, items: Indices, ratings: Ratings) -> Self:
+        places = np.full(ratings.n_items, len(items), np.int32)
+        places[items] = np.arange(len(items))
+        return cls(items.astype(np.int32), places, np.where(ratings.item_counts[items] > 0, 0.0, np.nan))
+
+
+class Sheet:
+    """An answer being filled in. Users and items without ratings stay blank, whatever their scores."""
+
+    def __init__(self, query: Query, ratings: Ratings, context: Context) -> None:
+        self.answer, self.served = Answer.blank(query), np.flatnonzero(ratings.user_counts[query.users])
+        self._query, self._rated = query, ratings.by_user
+        self._ties = tie_lots(ratings, context.seed), ratings.item_ids.keys
+        self._ends = float(ratings.scale.low), float(ratings.scale.high)
+
+    def fill(self, rows: Indices, columns: Columns, score: Scorer) -> None:
+        """Answer these rows of the query. `columns` must hold every item that they ask about."""
+        answer, query, step = self.answer, self._query, max(_CELLS // max(len(columns.items), 1), 1)
+        for first in range(0, len(rows), step):
+            block = rows[first : first + step]
+            scores, predictions = score(query.users[block])
+            _rank(answer, query, block, _plain(scores), columns, self._rated, *self._ties)
+            if predictions is not None:
+                _predict(answer, query, block, _plain(predictions), columns, *self._ends)
 
 
 def _plain(table: Floats) -> Floats:
@@ -75,36 +95,45 @@ def _rank(
     query: Query,
     rows: Indices,
     scores: Floats,
-    blanks: Floats,
+    columns: Columns,
     rated: Sparse,
-    catalogue: Indices,
     lots: Keys,
     item_keys: Keys,
 ) -> None:
-    offered = np.empty(len(blanks))
+    (items, places, blanks), offered = columns, np.empty(len(columns.items) + 1)
     for place, row in enumerate(rows):
-        user, own = query.users[row], scores[place]
-        for item in range(len(blanks)):
-            offered[item] = own[item] + blanks[item]
+        user, own, listed = query.users[row], scores[place], answer.lists[row]
+        for column in range(len(items)):
+            offered[column] = own[column] + blanks[column]
         for pair in range(query.starts[row], query.starts[row + 1]):
-            answer.scores[pair] = offered[query.items[pair]]
+            answer.scores[pair] = offered[places[query.items[pair]]]
         for at in range(rated.starts[user], rated.starts[user + 1]):
-            offered[rated.columns[at]] = np.nan
-        for rank in range(best_of(offered, catalogue, lots[user], item_keys, answer.lists[row])):
-            answer.list_scores[row, rank] = offered[answer.lists[row, rank]]
+            offered[places[rated.columns[at]]] = np.nan
+        for rank in range(best_of(offered[:-1], items, lots[user], item_keys, listed)):
+            answer.list_scores[row, rank], listed[rank] = offered[listed[rank]], items[listed[rank]]
 
 
 @kernel
 def _predict(
-    answer: Answer, query: Query, rows: Indices, predictions: Floats, blanks: Floats, low: float, high: float
+    answer: Answer,
+    query: Query,
+    rows: Indices,
+    predictions: Floats,
+    columns: Columns,
+    low: float,
+    high: float,
 ) -> None:
     for place, row in enumerate(rows):
         for pair in range(query.starts[row], query.starts[row + 1]):
-            item = query.items[pair]
-            answer.predictions[pair] = _clipped(predictions[place, item] + blanks[item], low, high)
+            column = columns.places[query.items[pair]]
+            answer.predictions[pair] = _clipped(
+                predictions[place, column] + columns.blanks[column], low, high
+            )
         for rank, item in enumerate(answer.lists[row]):
             if item >= 0:
-                answer.list_predictions[row, rank] = _clipped(predictions[place, item], low, high)
+                answer.list_predictions[row, rank] = _clipped(
+                    predictions[place, columns.places[item]], low, high
+                )
 
 
 @helper

@@ -45,9 +45,9 @@ class Display:
     @contextmanager
     def computing(self, doing: str) -> Iterator[None]:
         """As `waiting`, for work that may have to be compiled first."""
-        with Progress(SpinnerColumn(), TextColumn(doing), _REMARK, **self._live) as spinner:
-            with self._showing_compiles(spinner, spinner.add_task("", total=None)):
-                yield
+        spinner = Progress(SpinnerColumn(), TextColumn(doing), _REMARK, **self._live)
+        with spinner, self._showing_compiles(spinner, spinner.add_task("", total=None)):
+            yield
 
     @contextmanager
     def steps(self, doing: str) -> Iterator[Callable[[int, int], None]]:

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from robustrec.catalogue.errors import InputError
-from robustrec.data.demo import synthesise
+from robustrec.data.demo import demo, synthesise
 from robustrec.data.scale import Scale
 from robustrec.data.splits import held_out_fold
+from robustrec.recommenders import bounded
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.loading import load_recommender
 from tests.support import movielens, ratings_of
@@ -103,3 +104,19 @@ def test_defaults_beat_the_baselines_on_movielens():
 
     assert max(errors["item-knn"], errors["mf"], errors["imputation-ds"]) < 0.97 * errors["bias"]
     assert min(hits["ease"], hits["imputation-ds"]) > 1.3 * hits["popularity"]
+
+
+@pytest.mark.parametrize("kind", ["mf", "bias", "popularity"])
+@pytest.mark.parametrize(("head", "top"), [(1, 10), (15, 0), (15, 10), (40, 3), (40, 900)])
+def test_skipping_the_tail_changes_no_answer(kind, head, top, monkeypatch):
+    ratings, rng = demo(), np.random.default_rng(0)
+    ratings = ratings.keeping((ratings.items % 9 > 0) & (ratings.users % 50 > 0))
+    users = rng.permutation(ratings.n_users).astype(np.int32)
+    query = Query(users, top, np.arange(len(users) + 1), rng.integers(30, size=len(users), dtype=np.int32))
+    recommender = load_recommender(kind)
+    model = recommender.fit(ratings, Context())
+    whole = model.answer(query, [recommender])
+
+    monkeypatch.setattr(bounded, "HEAD", head)
+
+    np.testing.assert_equal(model.answer(query, [recommender]), whole)
