@@ -22,8 +22,6 @@ from robustrec.data.demo import synthesise
 from robustrec.data.loading import load
 from robustrec.data.source import ReadOptions
 from robustrec.detectors.screening import load_detector
-from robustrec.recommenders.base import Context, Query
-from robustrec.recommenders.loading import load_recommender
 
 FILES = {
     "ml-100k": ("ml-100k/u.data", {}),
@@ -169,20 +167,7 @@ def speed():
         work(*arguments)
         return time.process_time() - start
 
-    def row(name, ratings):
-        return [
-            name,
-            f"{len(ratings):,}",
-            *(seconds(load_detector(d).run, ratings, 0) for d in DETECTORS[:3]),
-        ]
-
-    knn, ratings = load_recommender("plain", {"neighbours": 200}), read("ml-1m")
-    row("warm-up", read("ml-100k"))
-    # The model finds neighbours only when asked, so a fit is timed with one list an account.
-    query, context = Query.lists(np.arange(ratings.n_users, dtype=np.int32), 1), Context.for_data(ratings, 0)
-    fits = [seconds(lambda: knn.fit(ratings, context).answer(query, [knn])) for _ in range(2)]
-    print(f"\nOne kNN fit with one list an account, on ml-1m: {min(fits):.2f} CPU seconds")
-    print_table(["Data", "Ratings", *DETECTORS[:3]], (row(name, read(name)) for name in MOVIELENS[:2]))
+    load_detector("ensemble").run(read("ml-100k"), 0)  # compiles
     worlds = synthesise(6_000, 4_000, 130, seed=101), synthesise(60_000, 12_000, 118, seed=101)
     rows = (
         ["synthetic", f"{len(each):,}", seconds(load_detector("ensemble").run, each, 0)] for each in worlds

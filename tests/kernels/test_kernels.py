@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
 
 import robustrec
 from robustrec.data.hashing import combine
 from robustrec.kernels.best import best_of_each
 from robustrec.recommenders.knn.lists import Lists
+from robustrec.reporting.progress import Display
 
 KEYS = np.random.default_rng(0).integers(2**64, size=300, dtype=np.uint64)
 
@@ -55,3 +57,11 @@ def test_an_upgrade_does_not_run_the_old_compiled_code(tmp_path, monkeypatch):
     for answer in (1, 22):
         (package / "kernels" / "inner.py").write_text(f"{imports}@helper\ndef inner(): return {answer}")
         assert int(subprocess.check_output(command, cwd=tmp_path)) == answer
+
+
+def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
+    double = njit(lambda number: 2 * number)
+    for said in (1, 0):
+        with Display(shown=True).steps("Working"):
+            double(1), double(1.0)
+        assert capsys.readouterr().err.count("Compiling") == said

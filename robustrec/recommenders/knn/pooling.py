@@ -7,7 +7,7 @@ import numpy as np
 from robustrec.data.arrays import Floats, Sparse
 from robustrec.kernels.compiling import kernel, unsigned
 from robustrec.kernels.sums import COUNT, LANES, aligned
-from robustrec.kernels.vectors import capped, load, store, widened, zeros
+from robustrec.kernels.vectors import capped, load, store, vector, widened, zeros
 from robustrec.recommenders.knn.lists import Lists
 
 POOLED = 16  # users; a voter's weights for them are one cache line
@@ -32,24 +32,22 @@ class Pool(NamedTuple):
 def pool_votes(lists: Lists, first: int, stop: int, by_item: Sparse, pool: Pool) -> None:
     """Fill the pool's tables for these rows of `lists`. `by_item` holds each rating less its user's mean."""
     (weights, totals, tables), (starts, voters, deviations) = pool, by_item
+    items = len(starts) - 1
     for row in range(first, stop):
         for at in range(lists.counts[row]):
             weights[unsigned(lists.users[row, at]), row - first] = np.sqrt(lists.strengths[row, at])
-    for item in range(len(starts) - 1):
+    for item in range(items):
         votes, weight, count = zeros(totals, POOLED), zeros(totals, POOLED), zeros(weights, POOLED)
         for at in range(unsigned(starts[item]), unsigned(starts[item + 1])):
             theirs = load(weights, voters[at], POOLED)
-            wide = widened(theirs)
-            votes, weight, count = (
-                votes + wide * deviations[at],
-                weight + wide,
-                count + capped(theirs, _TOKEN),
-            )
+            votes = votes + widened(theirs) * deviations[at]
+            weight = weight + widened(theirs)
+            count = count + capped(theirs, _TOKEN)
         store(totals, VOTES, votes)
         store(totals, WEIGHT, weight)
         store(totals, COUNT, widened(count) * (1 / _TOKEN))
         for user in range(POOLED):
-            for kind in range(LANES):
-                tables[user, item, kind] = totals[kind, user]
+            sums = vector((totals[VOTES, user], totals[WEIGHT, user], 0.0, totals[COUNT, user]))
+            store(tables, user * items + item, sums)
     for voter in range(len(weights)):
         store(weights, voter, zeros(weights, POOLED))
