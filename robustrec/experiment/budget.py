@@ -175,7 +175,7 @@ class _Search:
         audience[ratings.users[ratings.items == self.hunt.target]] = False
         for team in plan.teams:
             curves = {place: self.sound[place, detector] for place in team if (place, detector) in self.sound}
-            if not (curves or not accounts):
+            if accounts and not curves:
                 continue
             with noting(
                 self.failures, [plan.contenders[place].columns for place in team], **self._columns(detector)

@@ -64,3 +64,10 @@ combine = helper(hashing.combine)
 # so that it compiles once.
 unsigned = cast(Callable[[Any], int], np.uint64)
 signed = cast(Callable[[Any], int], np.int64)
+
+
+@helper
+def clipped(value: float, low: float, high: float) -> float:
+    """NaN stays NaN."""
+    value = low if value < low else value
+    return high if value > high else value

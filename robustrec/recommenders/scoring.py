@@ -9,7 +9,7 @@ import numpy as np
 from robustrec.data.arrays import Floats, Indices, Keys, Sparse
 from robustrec.data.ratings import Ratings
 from robustrec.kernels.best import best_of
-from robustrec.kernels.compiling import helper, kernel
+from robustrec.kernels.compiling import clipped, kernel
 from robustrec.kernels.threads import in_blocks
 from robustrec.recommenders.base import Answer, Context, Query, Recommender, tie_lots
 
@@ -126,17 +126,9 @@ def _predict(
     for place, row in enumerate(rows):
         for pair in range(query.starts[row], query.starts[row + 1]):
             column = columns.places[query.items[pair]]
-            answer.predictions[pair] = _clipped(
-                predictions[place, column] + columns.blanks[column], low, high
-            )
+            answer.predictions[pair] = clipped(predictions[place, column] + columns.blanks[column], low, high)
         for rank, item in enumerate(answer.lists[row]):
             if item >= 0:
-                answer.list_predictions[row, rank] = _clipped(
+                answer.list_predictions[row, rank] = clipped(
                     predictions[place, columns.places[item]], low, high
                 )
-
-
-@helper
-def _clipped(value: float, low: float, high: float) -> float:
-    """NaN stays NaN."""
-    return low if value < low else high if value > high else value

@@ -12,6 +12,7 @@ from robustrec.data.demo import demo, synthesise
 from robustrec.data.scale import Scale
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.knn import model as knn
+from robustrec.recommenders.knn.hardened import Hardened
 from robustrec.recommenders.knn.rankers import ConfStrict, Plain, Pruned, Weighted
 from tests.support import ratings_of
 
@@ -151,6 +152,18 @@ def test_an_updated_model_equals_a_fresh_fit(similarity, choice, removed_share):
         updated, rankers[0].fit(changed, Context(threads=2)).answer(every_pair(changed, 10), rankers)
     )
     np.testing.assert_equal(model.answer(every_pair(clean, 10), rankers), before)
+
+
+@pytest.mark.parametrize("kind", [Weighted, Hardened])
+def test_the_order_in_which_stages_are_asked_changes_no_answer(kind):
+    clean, ranker = synthesise(users=300, items=300, median_length=25, seed=2), kind(neighbours=30)
+    sanitised, query = clean.without(np.arange(300) % 10 == 0), Query.lists(np.arange(300), 10)
+
+    model = ranker.fit(clean, Context())
+    answers = [each.answer(query, [ranker]) for each in (model.updated(sanitised), model)]
+
+    fresh = [ranker.fit(each, Context()).answer(query, [ranker]) for each in (sanitised, clean)]
+    np.testing.assert_equal(answers, fresh)
 
 
 @pytest.mark.parametrize("choice", [{"neighbours": 150}, {"threshold": 0}], ids=str)

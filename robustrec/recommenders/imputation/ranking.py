@@ -6,7 +6,7 @@ import numpy as np
 
 from robustrec.data.arrays import Flags, Floats, Indices, Keys, Sparse
 from robustrec.kernels.best import best_of
-from robustrec.kernels.compiling import helper, kernel, signed, unsigned
+from robustrec.kernels.compiling import clipped, helper, kernel, signed, unsigned
 from robustrec.recommenders.base import Answer, Query
 from robustrec.recommenders.imputation.beliefs import Reading
 from robustrec.recommenders.imputation.classes import CLASSES
@@ -132,7 +132,7 @@ def _score(item: int, kind: np.int8, view: tuple) -> tuple[float, float]:
     elif order == _BY_LIKE:
         liked *= share * support[at] * (1 / max(crowd, 1))
         score = liked if liked > 0 else height - 1
-    return score, min(max(rating, low), high)
+    return score, clipped(rating, low, high)
 
 
 @helper

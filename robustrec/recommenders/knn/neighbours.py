@@ -69,9 +69,12 @@ class Search:
         in_blocks(find, len(users), threads, self._block)
 
     def prepare(self, users: Indices, threads: int) -> None:
-        # Threads share out blocks instead; a sample of users is cheaper that way too.
+        """Find everyone's neighbours at once, where that is quicker than finding those of `users`."""
         counts = self.memory.counts
-        if threads == 1 and 0 < 0.75 * len(counts) <= min(len(users), int(np.sum(counts < 0))):
+        # Threads share out blocks instead.
+        worth_it = threads == 1 and 0 < 0.75 * len(counts) <= min(len(users), int(np.sum(counts < 0)))
+        # It needs the profile of everyone in the index, and a removed account's is gone.
+        if worth_it and not self.removed[self.fitted.by_item.columns].any():
             self.remember_everyone()
 
     def remember_everyone(self) -> None:

@@ -6,13 +6,14 @@ import numpy as np
 
 from robustrec.data.arrays import Floats, Indices, Keys, Sparse
 from robustrec.kernels.best import best_of
-from robustrec.kernels.compiling import helper, kernel
+from robustrec.kernels.compiling import clipped, helper, kernel
 from robustrec.kernels.sums import NOTHING, Sums, add_row, take
 from robustrec.recommenders.base import Answer, Query
 from robustrec.recommenders.knn.lists import Lists
+from robustrec.recommenders.knn.pooling import VOTES, WEIGHT
 from robustrec.recommenders.knn.voting import Ballot
 
-_VOTES, _WEIGHT, _AFFINITY = 0, 1, 2
+_AFFINITY = 2  # the third sum, after VOTES and WEIGHT
 
 
 class Opinions(NamedTuple):
@@ -56,9 +57,9 @@ def offer_users(
         _poll(lists, row, opinions, table)
         for pair in range(query.starts[asked], query.starts[asked + 1]):
             item = query.items[pair]
-            if table[item, _WEIGHT] > 0:
+            if table[item, WEIGHT] > 0:
                 score = _predict(user, item, table[item], opinions)
-                answer.predictions[pair] = min(max(score, opinions.low), opinions.high)
+                answer.predictions[pair] = clipped(score, opinions.low, opinions.high)
                 if _affinity(table, item) > bars[item]:
                     answer.scores[pair] = score
         for at in range(_take_unrated(lists, row, opinions.ratings, ballot.sums)):
@@ -70,7 +71,7 @@ def offer_users(
         ):
             score = scores[places[rank]]
             answer.lists[asked, rank], answer.list_scores[asked, rank] = items[places[rank]], score
-            answer.list_predictions[asked, rank] = min(max(score, opinions.low), opinions.high)
+            answer.list_predictions[asked, rank] = clipped(score, opinions.low, opinions.high)
 
 
 @helper
@@ -101,6 +102,6 @@ def _affinity(sums: Floats, row: int) -> Any:
 
 @helper
 def _predict(user: int, item: int, sums: Floats, opinions: Opinions) -> Any:
-    weight, bias = sums[_WEIGHT], opinions.item_biases[item]
-    residual = (sums[_VOTES] - weight * bias) / (weight + opinions.caution)
+    weight, bias = sums[WEIGHT], opinions.item_biases[item]
+    residual = (sums[VOTES] - weight * bias) / (weight + opinions.caution)
     return np.float32(opinions.user_biases[user] + bias + residual)

@@ -6,7 +6,7 @@ import numpy as np
 
 from robustrec.data.arrays import Floats, Indices, Keys, Sparse
 from robustrec.kernels.best import best_of
-from robustrec.kernels.compiling import helper, kernel, unsigned
+from robustrec.kernels.compiling import clipped, helper, kernel, unsigned
 from robustrec.kernels.sums import COUNT, NOTHING, Sums, add_row, lane, prefetch_row, take
 from robustrec.recommenders.base import Answer, Query
 from robustrec.recommenders.knn.lists import Lists
@@ -144,9 +144,7 @@ def vote(
 def _judge(sums: Floats, row: int, terms: tuple[Any, ...]) -> tuple[np.float32, int]:
     """The prediction, and its grade but for the item's own factor."""
     mean, low, high, bands, quorum, user_grade = terms
-    # With no voter this is 0/0, and NaN passes both comparisons. float32 drops noise that would break ties.
-    exact = mean + lane(sums, row, VOTES) / lane(sums, row, WEIGHT)
-    exact = low if exact < low else exact
-    prediction = np.float32(high if exact > high else exact)
+    # With no voter this is 0/0, so NaN. float32 drops noise that would break ties.
+    prediction = np.float32(clipped(mean + lane(sums, row, VOTES) / lane(sums, row, WEIGHT), low, high))
     band = BAND * (prediction >= bands[1]) + BAND * (prediction >= bands[2])
     return prediction, user_grade + band + MANY_VOTERS * (lane(sums, row, COUNT) >= quorum)
