@@ -135,7 +135,7 @@ class Bench:
         for line in COMMANDS:  # so that nothing is compiled on the clock
             cli(line, "ML-100K")
         print_table(["Command", *self.data], rows())
-        calls = [line.split()[0] for line in COMMANDS]
+        calls = [line.split()[0] for line in COMMANDS[1:]]  # on data that is read, so `inspect` has no work
         print_table(
             ["Python, wall s", *self.data],
             ([call, *(self.ours(f"api {call}", data, {})[0] for data in self.data)] for call in calls),

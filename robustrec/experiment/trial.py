@@ -20,7 +20,7 @@ from robustrec.experiment.records import Record, Scored, StageRecord
 from robustrec.experiment.results import Audit, Stage, Suspect
 from robustrec.metrics.detection import Detection
 
-_CACHED_BYTES = 500_000_000
+_CACHED_BYTES = 200_000_000  # joblib replaces a worker that has grown by 300 MB, and its folds go with it
 _worker = local()
 
 
