@@ -104,10 +104,8 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
-        given = [
-            builder.bitcast(address, cgutils.voidptr_t),
-            *map(cgutils.int32_t, (0, 3, 1)),
-        ]  # read, keep, data
+        hints = map(cgutils.int32_t, (0, 3, 1))  # to be read, to be kept, and data
+        given = [builder.bitcast(address, cgutils.voidptr_t), *hints]
         kind = ir.FunctionType(ir.VoidType(), [each.type for each in given])
         builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), given)
 

@@ -19,7 +19,6 @@ from robustrec.recommenders.imputation.likeness import Crowd
 
 _WIDTH = 128  # users in a block
 _ABREAST = 16  # of them side by side: their kernels at a seat are one cache line
-_NEVER = np.inf
 
 
 class Filled(NamedTuple):
@@ -121,7 +120,7 @@ def _price(
         item = unsigned(items[place])
         samples, cell, raters = donors.counts[item, label], items[place] * CLASSES + label, 0.0
         if not samples:
-            store(costs, place, nothing + _NEVER)
+            store(costs, place, nothing + np.inf)
             continue
         for other in range(CLASSES):
             raters += donors.counts[item, other]

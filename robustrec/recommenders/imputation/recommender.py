@@ -114,10 +114,8 @@ class ImputationModel:
                 *ties,
             )
             experts = self._experts(query.users[served])
-            reading, own_shelf = (
-                self._reading(experts),
-                per_thread(lambda: Shelf.room_for(terms.known, query.top)),
-            )
+            reading = self._reading(experts)
+            own_shelf = per_thread(lambda: Shelf.room_for(terms.known, query.top))
 
             def work(start: int, stop: int) -> None:
                 answer_users(

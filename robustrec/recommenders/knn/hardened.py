@@ -51,7 +51,7 @@ class HardenedModel(Neighbourhoods[Hardened]):
     def answer(self, query: Query, rankers: Sequence[Recommender]) -> list[Answer]:
         answer, opinions = Answer.blank(query), self._opinions
         own_ballot = per_thread(lambda: Ballot.room_for(self.ratings.n_items, query.top))
-        self.search.prepare(query.users, self.context.threads)
+        self.search.prepare(query.users, self.context.threads)  # first, or the panel is searched one by one
         bars = self._bars
 
         def answer_block(offset: int, lists: Lists) -> None:

@@ -68,8 +68,8 @@ class Verdicts(NamedTuple):
 
     @classmethod
     def blank(cls, query: Query, rankers: int) -> Self:
-        blank = Answer.stacked(query, rankers)
-        return cls(*blank[:3], blank.predictions[0], np.zeros(len(query.items), np.int32))
+        lists, pairs = Answer.stacked(Query.lists(query.users, query.top), rankers), len(query.items)
+        return cls(*lists[:3], np.full(pairs, np.nan, np.float32), np.zeros(pairs, np.int32))
 
     def answer(self, ranker: int, rules: Rules, liked: float) -> Answer:
         predictions = self.predictions.astype(np.float64)
