@@ -6,6 +6,7 @@ Usage: python jobs.py ROLE KIND DATA [COLUMNS]
 import json
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,12 +33,17 @@ def split(ratings):
     return ratings.keeping(~held_out), Query(users, 10, held.by_user.starts, held.items.copy())
 
 
+def afresh(ratings):
+    """Without the means and counts that an earlier repeat cached, since the peers compute theirs."""
+    return replace(ratings)
+
+
 def recommender_job(kind, dataset):
     """Fit, held-out predictions and lists. "knn" is the three rankers; "knn-all" has threshold 0."""
     train, query = split(dataset.ratings)
     options = {"similarity": "centred-cosine", "threshold": 0} if kind == "knn-all" else {}
     rankers = [load_recommender(name, options) for name in (RANKERS if kind.startswith("knn") else [kind])]
-    return lambda: rankers[0].fit(train, Context.for_data(train, 0)).answer(query, rankers)
+    return lambda: rankers[0].fit(afresh(train), Context.for_data(train, 0)).answer(query, rankers)
 
 
 def stage_job(kind, dataset):
@@ -54,14 +60,14 @@ def stage_job(kind, dataset):
         changed = changed.without(
             rng.random(changed.n_users) < np.where(np.arange(changed.n_users) < train.n_users, 0.002, 0.9)
         )
-    return lambda: clean.updated(changed).answer(query, rankers)
+    return lambda: clean.updated(afresh(changed)).answer(query, rankers)
 
 
 def search_job(kind, dataset):
     """Everyone's neighbours, and nothing else."""
     train, knn = split(dataset.ratings)[0], load_recommender("plain", {"similarity": kind})
 
-    return lambda: knn.fit(train, Context()).search.remember_everyone()
+    return lambda: knn.fit(afresh(train), Context()).search.remember_everyone()
 
 
 def api_job(command, dataset):
