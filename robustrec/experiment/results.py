@@ -15,10 +15,10 @@ from robustrec.data.source import DataSummary
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
+FORMAT = 2
 LARGEST_FILE = 500_000_000
 
-Stage = Literal["clean", "attacked", "sanitised", "clean-sanitised", "random-removal"]
+Stage = Literal["clean", "attacked", "sanitised", "clean-sanitised", "random-removal", "refit"]
 
 KNN_COLUMNS = ("similarity", "neighbours", "threshold")
 
@@ -68,6 +68,39 @@ class WorstTarget(Place):
     clean: float | None = None
     attacked: float | None = None
     sanitised: dict[str, float | None] = Field(default_factory=dict)  # by detector
+    noise: float | None = None  # how far refits alone moved an item as popular; None without refits
+
+
+class Winner(Place):
+    """The worst attack that `auto` found with up to `accounts`, measured again with fresh fakes.
+
+    `size` is None for a size that only the search for the price tried.
+    """
+
+    item: str
+    title: str = ""
+    typical: bool = False  # on the median of the drawn targets, and not on the weakest target
+    top: int
+    clean: float
+    exposure: float  # in this stage
+    noise: float | None = None  # as in WorstTarget
+    used: int  # the accounts that it took, which may be fewer than were allowed
+    keys: dict[str, JsonValue]  # the [[attack]] entry that makes it
+    knows: str = ""  # what a real attacker would need to know
+    targets_tried: int  # one at a time, at this size
+    file: str = ""  # the scenario that replays it, in the output folder
+
+
+class Cap(Place):
+    """The exposure cap of one recommender, and what it does to the clean lists."""
+
+    cap: float
+    allowance: int
+    chosen: bool = False  # by `cap = "auto"`
+    affordable: bool = True  # false where "auto" found no cap that keeps lists full at a small cost
+    uncapped: str | None = None  # the name of the same recommender without the cap, if it was run
+    short_lists: int = 0  # scored users whose list the cap made shorter
+    filling_cap: float | None = None  # where there are any, the smallest cap that fills them
 
 
 class Screening(Place):
@@ -152,6 +185,8 @@ class Budget(Place):
     served: float | None = None  # the smallest share of users with a list, at any size
     false_alarms: float | None = None  # the largest share of genuine accounts removed
     curve: tuple[tuple[int, float | None], ...] = ()  # (accounts, exposure)
+    # Where `auto` chose the target. A push must then add `mark` to the clean exposure.
+    chosen: Literal["weakest", "typical"] | None = None
 
 
 class Check(Settings):
@@ -180,12 +215,14 @@ class Measured(Settings):
     comparisons: Sequence[Comparison] = ()
     audits: Sequence[Audit] = ()
     budgets: Sequence[Budget] = ()
+    winners: Sequence[Winner] = ()
+    caps: Sequence[Cap] = ()
     failures: Sequence[Failure] = ()
     notes: Sequence[str] = ()  # sentences on what limits the figures
 
 
 class Results(Measured):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2  # 2 only adds to 1, so a file of format 1 opens as it is
     command: Literal["scenario", "evaluate", "budget"]
     name: str
     rerun: str  # the command line that gives these figures again
