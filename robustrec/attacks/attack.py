@@ -22,6 +22,7 @@ from robustrec.catalogue.loading import Declared, load_declared
 from robustrec.catalogue.registry import ATTACK_ENGINES
 from robustrec.data.arrays import Flags, Indices
 from robustrec.data.ratings import Ratings
+from robustrec.data.scale import Scale
 
 
 class Conduct(Declared):
@@ -81,9 +82,7 @@ class Attack:
         self._check_fillers(profiles.accounts[~aimed], campaign.fillers)
         values = profiles.values + ~aimed * rng.normal(0, conduct.noise * scale.star, len(aimed))
         if conduct.target_shift:
-            # On a fine scale one step would hide nothing.
-            step = max(scale.step, scale.span / 10)
-            values -= aimed * (step if campaign.goal == "push" else -step)
+            values -= aimed * _shift(scale) * (1 if campaign.goal == "push" else -1)
         ids = new_ids(genuine.user_ids, campaign.accounts, rng)
         times = new_times(genuine, profiles.accounts, conduct.timing, rng)
         return Fakes(replace(profiles, values=values).as_ratings(genuine, ids, times), profiles.segment)
@@ -126,6 +125,12 @@ def load_attack(kind: str | object, options: Mapping[str, Any] | None = None, ba
     if isinstance(engine, ReplayEngine):
         engine = engine.located(base)
     return Attack(conduct, engine, base.absolute())
+
+
+def _shift(scale: Scale) -> float:
+    """How far short of the extreme a target may be rated, and still serve the goal."""
+    step = max(scale.step, scale.span / 10)  # on a fine scale one step would hide nothing
+    return step if step < scale.span / 2 else 0.0
 
 
 def _check(profiles: Profiles, campaign: Campaign, n_items: int) -> None:

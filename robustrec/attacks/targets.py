@@ -8,21 +8,25 @@ from robustrec.attacks.base import Goal
 from robustrec.catalogue.errors import InputError
 from robustrec.data.arrays import Indices
 from robustrec.data.ratings import Ratings
+from robustrec.data.reading.table import Cells, text_column
 
 _HANDFUL = 3
 _NUKE_CHOICE = 3  # nuke targets come from this many times as many favourites, so that trials differ
 
 
 def named_targets(ratings: Ratings, names: Sequence[str]) -> Indices:
-    names = list(dict.fromkeys(names))
     found = ratings.item_ids.find(names)
+    # Reading composes accents and trims spaces, so an id that is copied from the file needs the same.
+    missed = [name for name, position in zip(names, found, strict=True) if position < 0]
+    if missed:
+        found[found < 0] = ratings.item_ids.find(Cells.of(text_column(missed)).as_ids().strings())
     if found.min() < 0:
         examples = ", ".join(map(repr, ratings.item_ids.names[:3]))
         raise InputError(
-            f"The target {names[found.argmin()]!r} is not an item in the data. "
+            f"The target {names[int(found.argmin())]!r} is not an item in the data. "
             f"Give the id as the file spells it; its ids look like {examples}."
         )
-    return found
+    return np.array(list(dict.fromkeys(found)))
 
 
 def default_targets(known: Ratings, goal: Goal, count: int, seed: int) -> Indices:

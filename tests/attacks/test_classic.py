@@ -6,10 +6,12 @@ import pytest
 from robustrec.attacks.attack import load_attack
 from robustrec.attacks.base import Campaign, median_length
 from robustrec.attacks.disguise import new_ids
-from robustrec.attacks.targets import default_targets
+from robustrec.attacks.targets import default_targets, named_targets
 from robustrec.catalogue.errors import InputError
 from robustrec.data.demo import demo, synthesise
 from robustrec.data.ids import Ids
+from robustrec.data.loading import load
+from robustrec.data.scale import Scale
 from tests.support import ratings_of
 
 WORLD = demo()
@@ -146,6 +148,27 @@ def test_target_shift_stops_a_step_short_and_changes_nothing_else(goal, rating):
     plain, shifted = (forge("average", goal, target_shift=shift).ratings for shift in (False, True))
 
     assert np.array_equal(shifted.values, np.where(plain.items == TARGET[0], rating, plain.values))
+
+
+@pytest.mark.parametrize("high", [1, 2])
+@pytest.mark.parametrize("goal", ["push", "nuke"])
+def test_target_shift_never_gives_up_the_goal_on_a_short_scale(goal, high):
+    short = replace(WORLD, values=WORLD.values // 1 % (high + 1), scale=Scale(0, high))
+
+    fakes = forge("average", goal, short, target_shift=True).ratings
+
+    assert fakes.item_means[TARGET] == (high if goal == "push" else 0)
+
+
+@pytest.mark.parametrize("spellings", [("cafe\u0301", "tea"), (" a\xa0b ", "c"), ("7.0", "8.0")])
+def test_a_target_is_found_as_the_file_spells_it(spellings, tmp_path):
+    rows = [f"u{user},{item},{1 + (user + len(item)) % 5}" for user in range(9) for item in spellings]
+    (tmp_path / "ratings.csv").write_text("\n".join(["user,item,rating", *rows]), "utf-8")
+    ratings = load(tmp_path / "ratings.csv").ratings
+    (as_read,) = set(ratings.item_ids.names) - {spellings[1].removesuffix(".0")}
+
+    assert ratings.item_ids.names[named_targets(ratings, [spellings[0], as_read])].tolist() == [as_read]
+    assert ratings.item_ids.names[named_targets(ratings, [spellings[0]])].tolist() == [as_read]
 
 
 def test_partial_knowledge_shows_the_engine_that_share_alone():
