@@ -20,8 +20,12 @@ from robustrec.api.running import Job
 from robustrec.catalogue.errors import InputError
 from robustrec.experiment.budget import most_sizes
 from robustrec.experiment.budget_runner import run_budget
+from robustrec.experiment.caps import measure_caps
+from robustrec.experiment.checkpoint import Checkpoint
 from robustrec.experiment.plan import Plan
-from robustrec.experiment.results import Results
+from robustrec.experiment.reducer import joined
+from robustrec.experiment.results import Measured, Results
+from robustrec.experiment.runner import Progress
 from robustrec.experiment.scenario import scenario_of
 from robustrec.experiment.workers import Workers
 from robustrec.metrics.names import ENOUGH_SERVED, MOST_FALSE_ALARMS
@@ -36,6 +40,7 @@ def budget(
     *,
     target: str | int | Sequence[str | int] | None = None,
     model: Any = None,
+    cap: float | str | None = None,
     kind: str | Sequence[str] | None = None,
     detector: str | Sequence[str] | None = None,
     goal: str = "push",
@@ -67,7 +72,7 @@ def budget(
         "detector": {"kind": detector} if detector else (),
         "gate": () if min_accounts is None else _gates(min_accounts, defended=bool(detector)),
     }
-    spec = scenario_of(keys | {"seed": seed, "top": top, "trials": 1})
+    spec = scenario_of(keys | {"seed": seed, "top": top, "trials": 1}).capped(cap)
     mark = exposure if exposure is not None else 0.1 if spec.attack[0].goal == ("push",) else 0.5
     if not 0 < mark <= 1:
         raise InputError(f"The exposure cannot be {mark}. Give a share above 0 and up to 1, such as 0.1.")
@@ -81,11 +86,17 @@ def budget(
     options = given(
         target=target, model=model, kind=kind, detector=detector, goal=goal, exposure=exposure, top=top
     )
-    options |= given(max_accounts=max_accounts, min_accounts=min_accounts, seed=seed, **knn)
+    options |= given(cap=cap, max_accounts=max_accounts, min_accounts=min_accounts, seed=seed, **knn)
     rerun = command_line("budget", spelt(data, dataset), reading=reading, **options, out="out")
     return Job("budget", "budget", rerun, dataset, plan).run(
-        partial(run_budget, mark), output, workers, display
+        partial(_measure, mark), output, workers, display
     )
+
+
+def _measure(
+    mark: float, plan: Plan, workers: Workers, checkpoint: Checkpoint, progress: Progress
+) -> Measured:
+    return joined([run_budget(mark, plan, workers, checkpoint, progress), measure_caps(plan, workers.cores)])
 
 
 def _gates(min_accounts: int, *, defended: bool) -> list[dict[str, Any]]:

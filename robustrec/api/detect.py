@@ -13,9 +13,9 @@ from robustrec.catalogue.errors import InputError
 from robustrec.data.arrays import ratio
 from robustrec.data.loading import read_labels
 from robustrec.data.ratings import Ratings
-from robustrec.data.source import Dataset
+from robustrec.data.source import Copy, Dataset
 from robustrec.detectors.base import Detector, Findings
-from robustrec.detectors.screening import load_detector
+from robustrec.detectors.screening import Screen, load_detector
 from robustrec.experiment.parts import shareable
 from robustrec.experiment.workers import Workers
 from robustrec.reporting.pages import to_html
@@ -34,6 +34,7 @@ def detect(
     labels: str | Path | pd.DataFrame | None = None,
     max_flagged: int | None = None,
     false_alarms: float | str | None = None,
+    action: str | None = None,
     device: str | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -45,10 +46,12 @@ def detect(
 
     `labels` (`user, fake`) are accounts already known. `false_alarms` is the share of genuine accounts that
     may be flagged. With more than `max_flagged` flagged, `passed` is false; nothing is raised.
+    `action` says what the sanitised copy lacks: "remove" for the flagged accounts, or "quarantine" for only
+    their ratings of the suspected items.
     """
     if max_flagged is not None and max_flagged < 0:
         raise InputError(f"max_flagged cannot be {max_flagged}. Give 0 or more.")
-    options = given(false_alarms=false_alarms, device=device)
+    options = given(false_alarms=false_alarms, action=action, device=device)
     screen, cores, display = load_detector(detector, options), Workers(jobs).cores, Display(progress)
     with display.waiting("Reading the data"):
         dataset = read_data(data, reading)
@@ -75,11 +78,12 @@ def detect(
         false_alarms=_limit(screen.engine, labelled=labels is not None),
         catches=screen.declared.catches,
         misses=screen.declared.misses,
-        notes=tuple(notes),
+        notes=(*notes, *screen.caveats(found)),
+        action=screen.declared.action,
     )
     if output:
         with display.waiting("Writing the files"):
-            _write(scan, dataset, found, output)
+            _write(scan, _sanitised_copy(dataset, screen, found), output)
     return scan
 
 
@@ -116,8 +120,14 @@ def _items(ratings: Ratings, found: Findings) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*_ITEM_COLUMNS, "title", "ratings", "mean_with", "mean_without"])
 
 
-def _write(scan: Scan, dataset: Dataset, found: Findings, output: Output) -> None:
-    suffix, write_copy = dataset.copy_without(found.flagged)
+def _sanitised_copy(dataset: Dataset, screen: Screen, found: Findings) -> Copy:
+    if screen.declared.action == "remove":
+        return dataset.copy_without(found.flagged)
+    return ".csv", lambda path: screen.sanitise(dataset.ratings, found).to_frame().to_csv(path, index=False)
+
+
+def _write(scan: Scan, sanitised: Copy, output: Output) -> None:
+    suffix, write_copy = sanitised
     tables = (scan.accounts, scan.items[_ITEM_COLUMNS])
     texts = [to_csv(list(table.columns), table.itertuples(index=False)) for table in tables]
     files = dict(zip(_FILES, [*texts, to_html(describe_scan(scan))], strict=True))

@@ -1,21 +1,29 @@
 """`recommend`."""
 
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
+import numpy as np
 import pandas as pd
 
 from robustrec.api.files import Output
-from robustrec.api.inputs import Data, Reading, read_data, recommender_entries
+from robustrec.api.inputs import Data, Reading, given, read_data, recommender_entries
 from robustrec.catalogue.errors import InputError
 from robustrec.catalogue.settings import validate
 from robustrec.data.loading import read_candidates
-from robustrec.experiment.grid import expand_recommenders
+from robustrec.data.splits import sample_users
+from robustrec.defences.allocation import Recipients
+from robustrec.defences.cap import ExposureCap
+from robustrec.defences.choosing import describe_choices
+from robustrec.defences.rankings import Rankings
+from robustrec.experiment.grid import Contender, expand_recommenders, with_chosen_caps
 from robustrec.experiment.scenario import RecommenderEntry
 from robustrec.experiment.workers import Workers
-from robustrec.recommenders.base import Context
-from robustrec.recommenders.listing import Lister
+from robustrec.recommenders.base import Context, Query
+from robustrec.recommenders.listing import Lister, check_places
 from robustrec.reporting.progress import Display
+
+_VALIDATED_USERS = 10_000  # as many as a scenario scores by default
 
 
 def recommend(
@@ -23,6 +31,7 @@ def recommend(
     model: Any = "weighted",
     *,
     top: int = 10,
+    cap: float | str | None = None,
     candidates: str | Path | pd.DataFrame | None = None,
     similarity: str | None = None,
     neighbours: int | None = None,
@@ -36,16 +45,22 @@ def recommend(
     """Each user's best unrated items: `user, rank, item, score, prediction`.
 
     With `candidates` (`user, item`), only those pairs are ranked. `top=0` gives all; with candidates that
-    includes, last and without a score, the pairs that the model would not recommend.
+    includes, last and without a score, the pairs that the model would not recommend. `cap` limits how
+    many users get each item, and the table's `attrs["notes"]` then has sentences on what it did.
     """
     if top < 0:
         raise InputError(f"top cannot be {top}. Give the length of a list, or 0 for all.")
     entries = recommender_entries(model, similarity=similarity, neighbours=neighbours, threshold=threshold)
     contender, *others = expand_recommenders(
-        [validate(RecommenderEntry, each, "model") for each in entries], Path()
+        [validate(RecommenderEntry, each | given(cap=cap), "model") for each in entries], Path()
     )
     if others:
         raise InputError("`recommend` runs one model. To compare several, use `evaluate`.")
+    if contender.cap and (not top or candidates is not None):
+        raise InputError(
+            "A cap needs lists of a set length from the whole catalogue. Give --top and no --candidates, "
+            "or write the lists without a cap and pass them to robustrec protect."
+        )
     recommender, display = contender.recommender, Display(progress)
     with display.waiting("Reading the data"):
         dataset = read_data(data, reading)
@@ -56,9 +71,31 @@ def recommend(
     output = path and Output.checked(path.parent, "recommend", [path.name], [candidates, *dataset.paths])
 
     with display.computing("Ranking"):
-        fitted = recommender.fit(ratings, Context.for_data(ratings, seed, Workers(jobs).cores))
-        lister = Lister(recommender, fitted, ratings, seed)
-        table = lister.catalogue(top) if pairs is None else lister.candidates(pairs, top)
+        context = Context.for_data(ratings, seed, Workers(jobs).cores)
+        lister = Lister(recommender, recommender.fit(ratings, context), ratings, seed)
+        if contender.cap:
+            table = _capped(contender, lister, min(top, ratings.n_items), context)
+        else:
+            table = lister.catalogue(top) if pairs is None else lister.candidates(pairs, top)
     if output:
         output.write({output.names[0]: lambda file: table.to_csv(file, index=False)})
+    return table
+
+
+def _capped(contender: Contender, lister: Lister, top: int, context: Context) -> pd.DataFrame:
+    ratings, ranker = lister.ratings, contender.recommender
+    notes: list[str] = []
+    check_places(ratings.n_users, top, top)
+    if contender.automatic:
+        sample = Query.lists(sample_users(ratings, context.seed, _VALIDATED_USERS), top)
+        (contender,) = with_chosen_caps([contender], ratings, sample, context)
+    if contender.choice:
+        notes.extend(describe_choices({contender.part.name: contender.choice}))
+    query, cap = Query.lists(np.arange(ratings.n_users), top), cast(ExposureCap, contender.cap)
+    recipients = Recipients.among(ratings, query.users, ratings.n_users, context.seed)
+    rankings = Rankings(lister.model, [ranker], query, recipients, once=contender.part.own)
+    if (shortfall := rankings.shortfall(ranker, cap)).lists:
+        notes.append(shortfall.sentence(cap))
+    table = lister.table(rankings.answer(ranker, cap))
+    table.attrs["notes"] = notes
     return table

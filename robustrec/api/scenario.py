@@ -31,6 +31,7 @@ def scenario(
     out: str | Path | None = None,
     baseline: str | Path | Results | None = None,
     model: Any = None,
+    cap: float | str | None = None,
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -40,13 +41,15 @@ def scenario(
     """Attack, detect and score, as a scenario says: a built-in name, a TOML file, or a dict of its keys.
 
     `data` replaces the scenario's own, and `model` its recommenders: a name, an object with `fit` and
-    `score`, a dict like a `[[recommender]]` entry, or a list of those. Files are written only if `out`
-    is given. A failed gate raises nothing: see `Results.passed` and `Results.judgement`.
+    `score`, a dict like a `[[recommender]]` entry, or a list of those. `cap` puts an exposure cap on
+    every recommender. Files are written only if `out` is given. A failed gate raises nothing: see
+    `Results.passed` and `Results.judgement`.
     """
     _refuse_data(scenario)
     workers, display = Workers(jobs, scheduler), Display(progress)
     changes = given(seed=seed, recommender=None if model is None else recommender_entries(model))
     spec, name, base = read_scenario(scenario, changes)
+    spec = spec.capped(cap)
     if isinstance(baseline, str | Path):
         baseline = results_file(baseline)  # so that the check on `out` protects it
     earlier = None if baseline is None else Baseline.read(baseline)
@@ -59,7 +62,7 @@ def scenario(
 
     source = "YOUR-SCENARIO.toml" if isinstance(scenario, Mapping) else shareable(scenario)
     named = None if data is None else spelt(data, dataset)
-    rerun = command_line("scenario", source, reading=reading, data=named, model=model, seed=seed)
+    rerun = command_line("scenario", source, reading=reading, data=named, model=model, cap=cap, seed=seed)
     return Job("scenario", name, rerun, dataset, plan, base, earlier).run(run_plan, output, workers, display)
 
 
@@ -68,6 +71,7 @@ def evaluate(
     model: Any = None,
     *,
     out: str | Path | None = None,
+    cap: float | str | None = None,
     similarity: str | Sequence[str] | None = None,
     neighbours: int | Sequence[int] | None = None,
     threshold: float | Sequence[float] | None = None,
@@ -87,13 +91,15 @@ def evaluate(
     keys = given(top=top, split=split, folds=folds, trials=trials, sample=sample, seed=seed)
     spec = scenario_of(
         keys | {"recommender": recommender_entries(EVALUATED if model is None else model, **knn)}
-    )
+    ).capped(cap)
     with display.waiting("Reading the data"):
         dataset = read_data(data, reading)
         plan = Plan.build(spec, dataset.ratings)
     output = run_output("evaluate", out, *dataset.paths)
     display.announce(plan, dataset.summary)
-    rerun = command_line("evaluate", spelt(data, dataset), reading=reading, model=model, **knn, **keys)
+    rerun = command_line(
+        "evaluate", spelt(data, dataset), reading=reading, model=model, cap=cap, **knn, **keys
+    )
     return Job("evaluate", "evaluate", rerun, dataset, plan).run(run_plan, output, workers, display)
 
 

@@ -10,7 +10,7 @@ from robustrec.cli import options as o
 from robustrec.cli.verdicts import conclude
 
 
-@o.sharing(*o.READING, o.ITEMS, o.SEED_OVERRIDE, o.JOBS, o.SCHEDULER)
+@o.sharing(o.CAP, *o.READING, o.ITEMS, o.SEED_OVERRIDE, o.JOBS, o.SCHEDULER)
 def scenario(
     name: Annotated[str, Argument(metavar="[NAME|FILE.toml]", help="See `robustrec list`.")] = "standard",
     data: Annotated[
@@ -28,7 +28,7 @@ def scenario(
     conclude(results, out)
 
 
-@o.sharing(*o.KNN, *o.READING, o.ITEMS, o.SEED, o.JOBS)
+@o.sharing(o.CAP, *o.KNN, *o.READING, o.ITEMS, o.SEED, o.JOBS)
 def evaluate(
     data: o.Data,
     model: o.Models = None,

@@ -11,7 +11,7 @@ from robustrec.cli.verdicts import conclude
 from robustrec.reporting.text import printable
 
 
-@o.sharing(*o.KNN, *o.READING, o.ITEMS, o.SEED, o.JOBS, o.SCHEDULER)
+@o.sharing(o.CAP, *o.KNN, *o.READING, o.ITEMS, o.SEED, o.JOBS, o.SCHEDULER)
 def budget(
     data: o.Data,
     out: o.Out,

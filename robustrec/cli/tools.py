@@ -72,6 +72,13 @@ def detect(
         str | None,
         Option(metavar="SHARE", help="The share of genuine accounts that may be flagged, as 0.2%."),
     ] = None,
+    action: Annotated[
+        str | None,
+        Option(
+            metavar="remove|quarantine",
+            help="Leave flagged accounts out of the copy (default), or only their ratings of attacked items.",
+        ),
+    ] = None,
     device: Annotated[str | None, Option(metavar="cpu|cuda", help="Where a neural detector runs.")] = None,
     **shared: Any,
 ) -> None:
@@ -85,6 +92,7 @@ def detect(
         labels=labels,
         max_flagged=max_flagged,
         false_alarms=false_alarms,
+        action=action,
         device=device,
         out=out,
         progress=True,
@@ -94,7 +102,7 @@ def detect(
     raise Exit(0 if scan.passed else 1)
 
 
-@o.sharing(*o.KNN, *o.READING, o.SEED, o.JOBS)
+@o.sharing(o.CAP, *o.KNN, *o.READING, o.SEED, o.JOBS)
 def recommend(
     data: o.Data,
     out: Annotated[Path, Option(metavar="FILE.csv", help="The file to write.")],
@@ -107,6 +115,8 @@ def recommend(
 ) -> None:
     """Write each user's top items."""
     table = robustrec.recommend(data, model, top=top, candidates=candidates, out=out, progress=True, **shared)
+    for note in table.attrs.get("notes", ()):
+        print(printable(note))
     print(printable(f"Wrote {len(table):,} rows for {table['user'].nunique():,} users to {out}"))
 
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,7 +13,7 @@ from robustrec.catalogue.errors import InputError, PluginError
 from robustrec.catalogue.guarding import call_guarded
 from robustrec.catalogue.loading import Declared, load_declared
 from robustrec.catalogue.registry import DETECTOR_ENGINES
-from robustrec.data.arrays import Indices, Keys
+from robustrec.data.arrays import Flags, Indices, Keys
 from robustrec.data.hashing import combine, derive_seed
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
@@ -26,6 +26,7 @@ class Claims(Declared):
 
     catches: str = ""
     misses: str = ""
+    action: Literal["remove", "quarantine"] = "remove"  # what is done about a flagged account
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,25 @@ class Screen:
         }
         suspected = tuple(replace(each, item=int(items[each.item])) for each in found.items)
         return Findings(scores, flagged, reasons, suspected)
+
+    def sanitise(self, ratings: Ratings, found: Findings) -> Ratings:
+        """The ratings to train on. Quarantine withholds only flagged accounts' ratings of suspected items."""
+        withheld = found.flagged[ratings.users]
+        if self.declared.action == "quarantine":
+            withheld &= np.isin(ratings.items, [each.item for each in found.items])
+        return ratings.keeping(~withheld)
+
+    def removed(self, found: Findings) -> Flags:
+        """The accounts that no longer count as users."""
+        return found.flagged if self.declared.action == "remove" else np.zeros_like(found.flagged)
+
+    def caveats(self, found: Findings) -> list[str]:
+        if self.declared.action == "quarantine" and found.flagged.any() and not found.items:
+            return [
+                "The detector flagged accounts but named no item, so quarantine withheld none of their "
+                'ratings. Such a scan protects only with action = "remove".'
+            ]
+        return []
 
     def _scan(self, ratings: Ratings, seed: int, labels: Indices | None, threads: int) -> Findings:
         takes = inspect.signature(self.engine.scan).parameters

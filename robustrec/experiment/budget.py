@@ -118,16 +118,16 @@ class _Search:
             self._enter(accounts, None, undefended)
             for guard in plan.guards:
                 with noting(self.failures, [{}], **self._columns(guard.part.name)):
-                    flagged = guard.screen.run(
-                        poisoned, plan.scenario.seed, threads=self.models.threads
-                    ).flagged
-                    alarms = float(flagged[: genuine.n_users].mean())
+                    found = guard.screen.run(poisoned, plan.scenario.seed, threads=self.models.threads)
+                    self.notes.extend(f"{guard.part.name}: {each}" for each in guard.screen.caveats(found))
+                    kept = guard.screen.sanitise(poisoned, found)
+                    alarms = float(found.flagged[: genuine.n_users].mean())
                     self.false_alarms[guard.part.name] = max(
                         alarms, self.false_alarms.get(guard.part.name, 0)
                     )
                     left = (
-                        self._exposures(accounts, poisoned.without(flagged), guard.part.name)
-                        if flagged.any()
+                        self._exposures(accounts, kept, guard.part.name)
+                        if len(kept) < len(poisoned)
                         else undefended
                     )
                     self._enter(accounts, guard.part.name, left)
@@ -172,7 +172,7 @@ class _Search:
         plan = self.plan
         exposures: dict[int, float] = {}
         audience = ratings.user_counts > 0
-        audience[ratings.users[ratings.items == self.hunt.target]] = False
+        audience[plan.ratings.users[plan.ratings.items == self.hunt.target]] = False
         for team in plan.teams:
             curves = {place: self.sound[place, detector] for place in team if (place, detector) in self.sound}
             if accounts and not curves:

@@ -1,6 +1,6 @@
 """The success of one attack against one recommender, stage by stage."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -60,6 +60,7 @@ class Siege:
             reach = {step: self._reach(stage, n) for step, stage in self.stages.items() if stage}
             for step in self.stages:
                 figures[step] |= {f"{name}@{n}": each for name, each in self._exposure(step, reach).items()}
+                figures[step] |= {f"{names.BOUND}@{n}": each for each in self._bound(step)}
         for step in self.stages.keys() - {_CLEAN}:
             figures[step] |= shift_figures(self._shifts(step), self.goal)
         rows = [
@@ -83,6 +84,15 @@ class Siege:
             return dict.fromkeys([*names.EXPOSURES[:-1], *names.LOSSES * loses], Figure())
         figures = exposure_figures(reach[step], reach[_CLEAN], reach.get(_ATTACKED, reach[step]), self.goal)
         return figures | loss_figures(reach[step], reach[_CLEAN]) if loses else figures
+
+    def _bound(self, step: Step) -> Iterator[Figure]:
+        """For a recommender with a cap, the most exposure that it allows any target in any trial."""
+        stage = self.stages[step]
+        trials = zip(stage.scored, self.audiences, strict=True) if stage else ()
+        if by_trial := [each.bounds[who.targets] for each, who in trials if each.bounds is not None]:
+            bounds = np.concatenate(by_trial)
+            known = bounds[~np.isnan(bounds)]
+            yield Figure(float(known.max()), n=len(known)) if len(known) else Figure()
 
     def _shifts(self, step: Step) -> Floats:
         stage, clean = self.stages[step], self.stages[_CLEAN]

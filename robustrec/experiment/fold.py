@@ -34,7 +34,8 @@ class Fold:
         longest, singles = scenario.tops[-1], scenario.split == "leave-one-out"
 
         scored, tallied = {}, None
-        for place, answer in fitted.answer(query).items():
+        answers, shortfalls = fitted.answer_with_shortfalls(query, measured=fitted.ratings is self.train)
+        for place, answer in answers.items():
             predictions = answer.predictions[is_held]
             if tallied is None or not np.array_equal(predictions, tallied, equal_nan=True):
                 tallied, (tallies, roc) = predictions, tally_predictions(held, predictions)
@@ -45,6 +46,8 @@ class Fold:
                 tallies=tallies | tally_lists(held, answer.lists, scenario.tops, singles=singles),
                 roc=roc,
                 probed=answer.predictions[~is_held].reshape(held.n_users, len(probes)),
+                bounds=fitted.bounds(place),
+                shortfall=shortfalls.get(place),
             )
         return scored
 

@@ -1,24 +1,29 @@
 """Expands a scenario's entries into the attacks, recommenders and detectors that are run."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from robustrec.attacks.attack import Attack, load_attack
 from robustrec.attacks.base import Goal
 from robustrec.attacks.targets import named_targets
+from robustrec.catalogue.declarations import is_file, read_toml
 from robustrec.catalogue.errors import InputError, UnknownKeyError
-from robustrec.catalogue.settings import count_of
+from robustrec.catalogue.settings import count_of, validate
 from robustrec.data.hashing import derive_seed
 from robustrec.data.ratings import Ratings
+from robustrec.defences.cap import CapKeys, ExposureCap
+from robustrec.defences.choosing import LADDER, Choice, choose_caps
 from robustrec.detectors.screening import Screen, load_detector
 from robustrec.experiment.parts import describe
 from robustrec.experiment.results import KNN_COLUMNS, Part
 from robustrec.experiment.scenario import AttackEntry, DetectorEntry, Entry, RecommenderEntry
-from robustrec.recommenders.base import Recommender
+from robustrec.recommenders.base import Context, Query, Recommender
 from robustrec.recommenders.loading import load_recommender
 
 T = TypeVar("T")
@@ -53,6 +58,15 @@ class Contender:
     columns: dict[str, Any]
     part: Part
     recommender: Recommender
+    cap: ExposureCap | None = None
+    automatic: bool = False  # its cap is "auto"; a built plan has the number in `cap`
+    choice: Choice | None = None  # how that number was found
+
+    def with_cap(self, cap: ExposureCap, name: str | None = None) -> Self:
+        name = name or self.part.name
+        settings = self.part.settings | {"cap": cap.cap, "allowance": cap.allowance}
+        part = self.part.model_copy(update={"name": name, "settings": settings})
+        return replace(self, columns=self.columns | {"recommender": name}, part=part, cap=cap)
 
 
 @dataclass(frozen=True)
@@ -92,8 +106,11 @@ def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path)
     return _distinct(cells)
 
 
-def expand_recommenders(entries: Sequence[RecommenderEntry], base: Path) -> list[Contender]:
-    contenders = []
+def expand_recommenders(
+    entries: Sequence[RecommenderEntry], base: Path, try_cap: float | str | None = None
+) -> list[Contender]:
+    """The twins that `try_cap` adds come last."""
+    contenders, twins = [], []
     for entry, chosen in _combinations(entries, ("kind", *KNN_COLUMNS)):
         kind = chosen.pop("kind")
         if kind is None and "command" not in entry.options:
@@ -102,8 +119,39 @@ def expand_recommenders(entries: Sequence[RecommenderEntry], base: Path) -> list
         recommender = _load(load_recommender, entry, kind, options, base)
         part = describe("recommender", entry.name, "command" if kind is None else kind, recommender)
         columns = {key: getattr(recommender, key, chosen[key]) for key in KNN_COLUMNS}
-        contenders.append(Contender({"recommender": part.name, **columns}, part, recommender))
-    return _distinct(contenders)
+        contender = Contender({"recommender": part.name, **columns}, part, recommender)
+        keys = _cap_keys(entry, kind, base)
+        contenders.append(_capped(contender, keys.cap, keys.allowance) if keys.cap else contender)
+        if try_cap and not keys.cap:
+            twins.append(_capped(contender, try_cap, keys.allowance, f"{part.name}+cap"))
+        elif not keys.cap and "allowance" in keys.model_fields_set:
+            raise InputError(f"The recommender {part.name!r} has an allowance but no cap. Add cap.")
+    return _distinct(contenders + twins)
+
+
+def _cap_keys(entry: RecommenderEntry, kind: Any, base: Path) -> CapKeys:
+    """The entry's, laid over those of the file that it names."""
+    filed = read_toml(base / kind) if isinstance(kind, str) and is_file(kind) else {}
+    written = [*filed.items(), *entry]
+    keys = {key: value for key, value in written if key in CapKeys.model_fields and value is not None}
+    return validate(CapKeys, keys, str(kind))
+
+
+def _capped(contender: Contender, cap: float | str, allowance: int, name: str | None = None) -> Contender:
+    number = LADDER[0] if cap == "auto" else float(cap)
+    return replace(contender.with_cap(ExposureCap(number, allowance), name), automatic=cap == "auto")
+
+
+def with_chosen_caps(
+    team: Sequence[Contender], train: Ratings, query: Query, context: Context
+) -> list[Contender]:
+    """These contenders, who share a model and whose caps are "auto", with a number for each."""
+    wanting = [(each.recommender, each.cap.allowance) for each in team if each.cap]
+    with threadpool_limits(1):  # as in a trial, so that the machine changes no choice
+        choices = choose_caps(wanting, train, query, context, once=team[0].part.own)
+    return [
+        replace(each.with_cap(choice.cap), choice=choice) for each, choice in zip(team, choices, strict=True)
+    ]
 
 
 def expand_detectors(entries: Sequence[DetectorEntry], base: Path) -> list[Guard]:

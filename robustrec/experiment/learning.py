@@ -12,11 +12,10 @@ import numpy as np
 from robustrec.data.arrays import Indices, ratio
 from robustrec.data.ratings import Ratings
 from robustrec.experiment.failures import noting
-from robustrec.experiment.models import Models
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.results import Failure, Row
 from robustrec.metrics.names import LEARNS
-from robustrec.recommenders.base import Query
+from robustrec.recommenders.base import Context, Query, Recommender
 
 _MOST_ASKED, _TOP = 100, 10
 
@@ -24,20 +23,23 @@ _MOST_ASKED, _TOP = 100, 10
 def learning_rows(plan: Plan, failures: Sequence[Failure]) -> Iterator[Row]:
     """A row for each of the user's recommenders that is attacked and has not failed already."""
     broken = {each.recommender for each in failures}
-    for place, contender in enumerate(plan.contenders):
-        if plan.cells and contender.part.own and contender.part.name not in broken:
+    for team in plan.teams if plan.cells else ():
+        members = [plan.contenders[place] for place in team]
+        if own := [each for each in members if each.part.own and each.part.name not in broken]:
             learns = None
             with noting([], []):  # it may refuse such data; the attacks' figures then have to tell
-                learns = float(_learns(plan, place))
-            yield Row(**contender.columns, stage="clean", metric=LEARNS, value=learns)
+                learns = float(_learns(plan, own[0].recommender))
+            yield from (Row(**each.columns, stage="clean", metric=LEARNS, value=learns) for each in own)
 
 
-def _learns(plan: Plan, place: int) -> bool:
+def _learns(plan: Plan, recommender: Recommender) -> bool:
+    """Asked without any cap, whose limits would change the lists of a model that learns nothing."""
+    context = Context.for_data(plan.ratings, plan.scenario.seed)
     train = plan.ratings.keeping(~plan.held_out(0, plan.ratings))
     asked = np.sort(np.argsort(-train.user_counts, kind="stable")[: min(_MOST_ASKED, train.n_users // 10)])
 
     def lists(ratings: Ratings) -> Indices:
-        return Models(plan, ratings, 1).fit([place], ratings).answer(Query.lists(asked, _TOP))[place].lists
+        return recommender.fit(ratings, context).answer(Query.lists(asked, _TOP), [recommender])[0].lists
 
     first, again, scrambled = map(lists, (train, train, _scrambled(train, asked, plan.scenario.seed)))
     if np.array_equal(first, again):

@@ -17,6 +17,7 @@ from robustrec.data.arrays import Flags, Indices
 from robustrec.data.hashing import derive_seed
 from robustrec.data.ratings import Ratings
 from robustrec.data.splits import held_out_fold, held_out_singles, sample_users
+from robustrec.experiment.failures import noting
 from robustrec.experiment.grid import (
     Aim,
     Cell,
@@ -25,9 +26,11 @@ from robustrec.experiment.grid import (
     expand_attacks,
     expand_detectors,
     expand_recommenders,
+    with_chosen_caps,
 )
-from robustrec.experiment.results import Part, TargetSet
+from robustrec.experiment.results import Failure, Part, TargetSet
 from robustrec.experiment.scenario import Scenario
+from robustrec.recommenders.base import Context, Query
 
 FEWEST_USERS = 10
 MOST_ROWS = 1_000_000
@@ -51,6 +54,7 @@ class Plan:
     contenders: list[Contender]
     guards: list[Guard]
     targets: dict[tuple[Aim, int], Indices] = field(default_factory=dict)  # by trial
+    failures: list[Failure] = field(default_factory=list)  # in choosing a cap
     token: str = field(default_factory=lambda: uuid4().hex)  # how a worker knows a plan that it has met
 
     @classmethod
@@ -77,7 +81,7 @@ class Plan:
             ratings,
             sample_users(ratings, scenario.seed, count_of(scenario.sample, ratings.n_users)),
             expand_attacks(scenario.attack, ratings, base),
-            expand_recommenders(scenario.recommender, model_base),
+            expand_recommenders(scenario.recommender, model_base, scenario.try_cap),
             expand_detectors(scenario.detector, base),
         )
         plan._check_size()
@@ -100,6 +104,7 @@ class Plan:
                 # items. So half of the trials keep only the least rated target.
                 alone = sparse and number % 4 in (1, 2) and isinstance(wanted, int)
                 plan.targets[aim, number] = targets[:1] if alone else targets
+        plan._choose_caps()
         return plan
 
     def held_out(self, number: int, ratings: Ratings) -> Flags:
@@ -162,6 +167,20 @@ class Plan:
             for ((goal, wanted), number), items in self.targets.items()
             if not isinstance(wanted, tuple)
         ]
+
+    def _choose_caps(self) -> None:
+        """Once, within the first trial's training ratings, so that no attack can loosen a cap."""
+        query = Query.lists(self.scored, self.scenario.tops[-1])
+        context = Context.for_data(self.ratings, self.scenario.seed)
+        for team in self.teams:
+            if waiting := {
+                place: self.contenders[place] for place in team if self.contenders[place].automatic
+            }:
+                train = self.ratings.keeping(~self.held_out(0, self.ratings))
+                with noting(self.failures, [each.columns for each in waiting.values()], stage="clean"):
+                    chosen = with_chosen_caps(list(waiting.values()), train, query, context)
+                    for place, contender in zip(waiting, chosen, strict=True):
+                        self.contenders[place] = contender
 
     def _check_size(self) -> None:
         rows = self.stages * len(self.contenders) * (_ROWS_EACH + _ROWS_EACH_TOP * len(self.scenario.tops))

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
+from robustrec.defences.cap import Shortfall
 from robustrec.experiment.results import Audit, Failure, Stage
 from robustrec.metrics.detection import Detection
 
@@ -38,6 +39,8 @@ class Scored(Stored):
     tallies: dict[str, Array]
     roc: Array
     probed: Array  # users x probes: predicted ratings
+    bounds: Array | None = None  # under a cap, the most exposure that it allows each item
+    shortfall: Shortfall | None = None  # under a cap, on the clean ratings
 
 
 class StageRecord(Stored):

@@ -9,6 +9,7 @@ import numpy as np
 from robustrec.attacks.base import FEW_TARGETS, room_for_targets
 from robustrec.attacks.replay import ReplayEngine
 from robustrec.data.ratings import Ratings
+from robustrec.experiment.caps import describe_caps
 from robustrec.experiment.exposure_rows import Audience, Siege
 from robustrec.experiment.grid import Cell
 from robustrec.experiment.learning import learning_rows
@@ -55,7 +56,18 @@ class Reducer:
         compared = Measured(
             rows=rows, curves=curves, comparisons=list(compare(plan.contenders, self.clean_quality))
         )
-        return joined([compared, self._later_stages({}, records, self._guarded("clean-sanitised"))])
+        shortfalls = {
+            place: [each.shortfall for each in stage.scored if each.shortfall]
+            for place, stage in self.clean.items()
+            if stage
+        }
+        return joined(
+            [
+                compared,
+                describe_caps(plan, shortfalls),
+                self._later_stages({}, records, self._guarded("clean-sanitised")),
+            ]
+        )
 
     def under_attack(self, index: int, records: Sequence[Record]) -> Measured:
         plan, cell = self.plan, self.plan.cells[index]

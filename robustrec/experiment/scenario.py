@@ -11,6 +11,7 @@ from robustrec.attacks.base import FEW_TARGETS, Goal
 from robustrec.catalogue.declarations import locate, read_toml
 from robustrec.catalogue.settings import Amount, Settings, parse_amount, parse_share, validate
 from robustrec.data.source import ReadOptions
+from robustrec.defences.cap import Allowance, CapKeys, CapSetting
 from robustrec.experiment.limits import Gate, Tolerance
 
 T = TypeVar("T")
@@ -87,6 +88,8 @@ class RecommenderEntry(Entry):
     similarity: Grid[Annotated[str, BeforeValidator(_lower_case)]] | None = None
     neighbours: Grid[Whole] | None = None
     threshold: Grid[float] | None = None
+    cap: CapSetting | None = None
+    allowance: Allowance | None = None
 
 
 class DetectorEntry(Entry):
@@ -106,6 +109,7 @@ class Scenario(Settings):
     top: Grid[Annotated[Whole, Field(ge=1, le=1000)]] = (3, 5, 10)
     sample: Size = 10_000  # the most users that are scored
     random_removal: bool = False
+    try_cap: CapSetting | None = None  # gives each recommender without a cap a twin with this one
     tolerance: Tolerance | None = None
     data: DataEntry = Field(default_factory=DataEntry)
     attack: Tables[AttackEntry] = ()
@@ -127,6 +131,14 @@ class Scenario(Settings):
             if gate.less_clean and gate.top != self.tops[-1]:
                 raise ValueError(f"less_clean needs the longest list. Gate worst-exposure@{self.tops[-1]}")
         return self
+
+    def capped(self, cap: float | str | None) -> Self:
+        """With this cap, if one is given, on every recommender in place of any other."""
+        if cap is None:
+            return self
+        keys = {"cap": validate(CapKeys, {"cap": cap}, "The options").cap}
+        entries = tuple(entry.model_copy(update=keys) for entry in self.recommender)
+        return self.model_copy(update={"recommender": entries, "try_cap": None})
 
     @property
     def trial_count(self) -> int:

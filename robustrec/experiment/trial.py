@@ -1,7 +1,7 @@
 """A trial: one attack, or none, through every stage on one fold. Its record depends on nothing else."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import local
 from typing import Any
 
@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from robustrec.data.arrays import Flags
 from robustrec.data.hashing import derive_seed
 from robustrec.data.ratings import Ratings
+from robustrec.detectors.base import Findings
 from robustrec.experiment.campaigns import launch
 from robustrec.experiment.failures import noting
 from robustrec.experiment.fold import Fold
@@ -102,15 +103,15 @@ class _Run:
         poisoned = train.joined(fakes.ratings)
         self._stage("attacked", poisoned)
         for guard in self.plan.guards:
-            flagged = self._sanitise("sanitised", poisoned, guard)
-            if flagged is not None and self.plan.scenario.random_removal:
+            found = self._sanitise("sanitised", poisoned, guard)
+            if found is not None and self.plan.scenario.random_removal:
                 accounts = np.flatnonzero(poisoned.user_counts)
                 lots = poisoned.user_ids.lots(derive_seed(self.seed, cell.identity), "random removal")
                 drawn = np.zeros(poisoned.n_users, bool)
-                drawn[accounts[np.argsort(lots[accounts])[: flagged.sum()]]] = True
-                self._stage("random-removal", poisoned, drawn, guard)
+                drawn[accounts[np.argsort(lots[accounts])[: found.flagged.sum()]]] = True
+                self._stage("random-removal", poisoned, guard, replace(found, flagged=drawn))
 
-    def _sanitise(self, stage: Stage, ratings: Ratings, guard: Guard) -> Flags | None:
+    def _sanitise(self, stage: Stage, ratings: Ratings, guard: Guard) -> Findings | None:
         found = None
         with self._noting_failure(stage, guard.columns):
             found = guard.screen.run(ratings, self.seed, threads=self.threads)
@@ -118,26 +119,28 @@ class _Run:
             return None
         present, fake = ratings.user_counts > 0, self._fake(ratings)
         detection = Detection.measure(found.scores[present], found.flagged[present], fake[present])
-        self._stage(stage, ratings, found.flagged, guard, detection)
-        return found.flagged
+        self.record.notes.extend(f"{guard.part.name}: {each}" for each in guard.screen.caveats(found))
+        self._stage(stage, ratings, guard, found, detection)
+        return found
 
     def _stage(
         self,
         stage: Stage,
         ratings: Ratings,
-        removed: Flags | None = None,
         guard: Guard | None = None,
+        found: Findings | None = None,
         detection: Detection | None = None,
     ) -> None:
         same_as: Stage | None = None
-        if removed is None:
-            removed = np.zeros(ratings.n_users, bool)
-        elif np.array_equal(removed, self._fake(ratings)):
-            same_as = "clean"
-        elif not removed.any():
-            same_as = "attacked"
-        else:
-            ratings = ratings.without(removed)
+        removed = np.zeros(ratings.n_users, bool)
+        if guard and found:
+            kept, removed = guard.screen.sanitise(ratings, found), guard.screen.removed(found)
+            fake = self._fake(ratings)
+            if np.array_equal(kept.user_counts, np.where(fake, 0, ratings.user_counts)):
+                same_as = "clean"
+            elif len(kept) == len(ratings):
+                same_as = "attacked"
+            ratings = kept
 
         scored: dict[int, Scored] = {}
         columns = guard.columns if guard else {}

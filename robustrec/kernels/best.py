@@ -3,8 +3,10 @@
 import numpy as np
 
 from robustrec.data.arrays import Floats, Indices, Keys
-from robustrec.kernels.compiling import combine, helper, kernel, unsigned
+from robustrec.kernels.compiling import combine, helper, kernel, signed, unsigned
 from robustrec.kernels.vectors import trailing_zeros
+
+_MOST_INSERTED = 128  # a longer list is quicker to keep as a heap
 
 
 @helper
@@ -13,6 +15,8 @@ def best_of(scores: Floats, items: Indices, lot: np.uint64, item_keys: Keys, pla
 
     NaN is never chosen. `items` names each position, for ties; `lot` is the user's from `tie_lots`.
     """
+    if len(places) > _MOST_INSERTED:
+        return _best_by_heap(scores, items, lot, item_keys, places)
     room, count, floor, floor_tie = len(places), 0, -np.inf, unsigned(0)
     for start in range(0, len(scores) if room else 0, 64):
         hopefuls = unsigned(0)  # a bit a position, so that this loop runs as vectors
@@ -39,6 +43,48 @@ def best_of(scores: Floats, items: Indices, lot: np.uint64, item_keys: Keys, pla
                 last = unsigned(places[unsigned(room - 1)])
                 floor, floor_tie = scores[last], combine(lot, item_keys[unsigned(items[last])])
     return count
+
+
+@helper
+def _best_by_heap(scores: Floats, items: Indices, lot: np.uint64, item_keys: Keys, places: Indices) -> int:
+    """`places` is a heap with the worst at its root, until it is sorted at the end."""
+    count = position = 0
+    while count < len(places) and position < len(scores):
+        if not np.isnan(scores[position]):
+            places[count] = position
+            count += 1
+        position += 1
+    # One loop builds the heap, offers it the other scores and sorts it, so that sinking is compiled once.
+    size, unbuilt = count, count // 2
+    while size > 1:
+        slot = 0
+        if unbuilt:
+            slot = unbuilt = unbuilt - 1
+            sinking = signed(places[slot])
+        elif position < len(scores):
+            sinking, position = position, position + 1
+            if not _is_better(sinking, places[0], scores, items, lot, item_keys):
+                continue
+        else:
+            size -= 1
+            sinking, places[size] = signed(places[size]), places[0]
+        while 2 * slot + 1 < size:
+            child = 2 * slot + 1
+            left, right = places[unsigned(child)], places[unsigned(min(child + 1, size - 1))]
+            child += _is_better(left, right, scores, items, lot, item_keys)
+            if not _is_better(sinking, places[unsigned(child)], scores, items, lot, item_keys):
+                break
+            places[unsigned(slot)], slot = places[unsigned(child)], child
+        places[unsigned(slot)] = sinking
+    return count
+
+
+@helper
+def _is_better(one: int, other: int, scores: Floats, items: Indices, lot: np.uint64, item_keys: Keys) -> bool:
+    score, rival = scores[unsigned(one)], scores[unsigned(other)]
+    if score == rival:
+        return combine(lot, item_keys[items[one]]) > combine(lot, item_keys[items[other]])
+    return score > rival
 
 
 def best_of_each(

@@ -20,7 +20,7 @@ from robustrec.data import hashing
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_COMPILED_LAYERS = ("data", "kernels", "recommenders", "detectors")
+_COMPILED_LAYERS = ("data", "kernels", "recommenders", "defences", "detectors")
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 

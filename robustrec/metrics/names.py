@@ -17,6 +17,7 @@ EXPOSURES = (
     "worst-served-exposure",
     "segment-exposure",
 )
+BOUND = "exposure-bound"  # only a recommender with a cap has it
 LOSSES = ("exposure-lost", "worst-exposure-lost")
 SHIFTS = ("prediction-shift", "worst-prediction-shift")
 DETECTION = (
@@ -30,7 +31,7 @@ DETECTION = (
 BUDGET = ("accounts-needed",)
 LEARNS = "learns"  # 1 or 0, for a user's own recommender. Every judgement checks it, so no gate names it
 
-AT_N = (*RANKED, *LISTED, *EXPOSURES, *LOSSES)
+AT_N = (*RANKED, *LISTED, *EXPOSURES, BOUND, *LOSSES)
 WITHOUT_N = (*PREDICTED, *SHIFTS, *DETECTION, *BUDGET)
 
 
@@ -41,7 +42,7 @@ def has_nothing_to_lose(goal: str | None, clean_exposure: float | None) -> bool:
 def higher_is_better(metric: str, goal: str | None = None) -> bool:
     """For the defender. Whether more exposure is good depends on the attacker's goal."""
     family = metric.partition("@")[0]
-    if family in (*EXPOSURES, *SHIFTS):
+    if family in (*EXPOSURES, BOUND, *SHIFTS):
         return goal == "nuke"
     lower = (*LOSSES, "mae", "rmse", "like-error", "false-positive-rate")
     return not (family.startswith(DETERIORATION) or family in lower)

@@ -88,6 +88,7 @@ class Recommender(Settings):
     """A recommender's settings. Fitting returns a new object, so stages share no state."""
 
     updates: ClassVar[bool] = False  # whether its models follow `Updates`
+    randomised: ClassVar[bool] = False  # whether another seed gives another model, ties aside
 
     @property
     def model_key(self) -> Hashable:

@@ -11,7 +11,7 @@ from robustrec.data.arrays import Indices, places_in_runs, starts_of
 from robustrec.data.hashing import combine
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
-from robustrec.recommenders.base import Model, Query, Recommender, tie_lots
+from robustrec.recommenders.base import Answer, Model, Query, Recommender, tie_lots
 
 MOST_PLACES = 50_000_000
 _LONGEST_KEPT_SORTED = 200  # a longer list is quicker to get by sorting every item
@@ -28,20 +28,21 @@ class Lister:
         ratings = self.ratings
         top = min(top or ratings.n_items, ratings.n_items)
         by_sorting = top > _LONGEST_KEPT_SORTED
-        if ratings.n_users * (ratings.n_items if by_sorting else top) > MOST_PLACES:
-            raise InputError(
-                f"Lists of {top:,} items for {ratings.n_users:,} users are past the limit of {MOST_PLACES:,} "
-                "pairs. Lower --top, or give --candidates."
-            )
+        check_places(ratings.n_users, top, ratings.n_items if by_sorting else top)
         if by_sorting:
             unrated = np.ones((ratings.n_users, ratings.n_items), bool)
             unrated[ratings.users, ratings.items] = False
             users, items = np.nonzero(unrated)
             return self._ranked(ratings, users, items, top)
-        answer = self.model.answer(Query.lists(np.arange(ratings.n_users), top), [self.recommender])[0]
+        return self.table(
+            self.model.answer(Query.lists(np.arange(ratings.n_users), top), [self.recommender])[0]
+        )
+
+    def table(self, answer: Answer) -> pd.DataFrame:
+        """Of an answer that has a list for every user."""
         filled = answer.lists >= 0
         columns = answer.lists[filled], answer.list_scores[filled], answer.list_predictions[filled]
-        return _table(ratings, np.nonzero(filled)[0], *columns)
+        return _table(self.ratings, np.nonzero(filled)[0], *columns)
 
     def candidates(self, pairs: pd.DataFrame, top: int) -> pd.DataFrame:
         pairs = pairs.drop_duplicates()
@@ -66,6 +67,15 @@ class Lister:
         kept = kept[np.lexsort((~ties, unscored[kept], -scores[kept], users[kept]))]
         kept = kept[places_in_runs(users[kept]) < (top or np.inf)]
         return _table(named, users[kept], items[kept], scores[kept], predictions[kept])
+
+
+def check_places(users: int, top: int, held: int) -> None:
+    """`held` is how many items a user are in memory while lists of `top` are made."""
+    if users * held > MOST_PLACES:
+        raise InputError(
+            f"Lists of {top:,} items for {users:,} users are past the limit of {MOST_PLACES:,} "
+            "pairs. Lower --top, or give --candidates."
+        )
 
 
 def _extended(known: Ids, names: pd.Series) -> tuple[Ids, Indices]:

@@ -1,6 +1,7 @@
 """Biased matrix factorisation, by alternating least squares (Zhou et al. 2008)."""
 
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -20,6 +21,8 @@ _STEPS = 3  # of conjugate gradients, from the last pass's solution (Takacs, Pil
 
 class MatrixFactorisation(Biased):
     """Predicts biases plus the product of a user's and an item's factors."""
+
+    randomised: ClassVar[bool] = True
 
     factors: int = Field(default=50, ge=1, le=1024)
     passes: int = Field(default=10, ge=1)

@@ -38,6 +38,7 @@ class Scan:
     catches: str = ""
     misses: str = ""
     notes: tuple[str, ...] = ()
+    action: str = "remove"
 
     @property
     def flagged(self) -> int:
@@ -113,9 +114,10 @@ def _finding(scan: Scan) -> Callout:
 
 
 def _advice(scan: Scan) -> list[Block]:
+    withheld = "accounts" if scan.action == "remove" else "accounts' ratings of the items under attack"
     actions = [
         "Check the reasons in accounts.csv before acting on an account: a flag is suspicion, not proof.",
-        "Train on the sanitised copy, which is the input less the flagged accounts.",
+        f"Train on the sanitised copy, which is the input less the flagged {withheld}.",
         "Give the accounts that you have checked to --labels, and scan again.",
     ]
     missed = [

@@ -17,8 +17,13 @@ from robustrec.reporting.progress import Display
 KEYS = np.random.default_rng(0).integers(2**64, size=300, dtype=np.uint64)
 
 
-@given(st.lists(st.sampled_from([np.nan, -np.inf, -1.0, 0.0, 0.5, 2.0]), max_size=200), st.integers(0, 70))
-def test_the_best_are_those_that_sorting_gives(scores, n):
+@given(
+    st.lists(st.sampled_from([np.nan, -np.inf, -1.0, 0.0, 0.5, 2.0]), max_size=30),
+    st.integers(1, 10),
+    st.integers(0, 70) | st.integers(125, 160),
+)
+def test_the_best_are_those_that_sorting_gives(pattern, repeats, n):
+    scores = pattern * repeats
     scores, items = np.array(scores, float), np.arange(len(scores), dtype=np.int32)[::-1].copy()
     ties = combine(KEYS[:1], KEYS[items])
     ranked = [at for at in np.lexsort((ties, scores))[::-1] if not np.isnan(scores[at])][:n]

@@ -1,0 +1,1 @@
+"""Defences that work on any recommender."""
