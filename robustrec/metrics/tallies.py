@@ -53,7 +53,13 @@ def tally_lists(held: Ratings, lists: Indices, tops: Sequence[int], *, singles: 
     sums = {"served": (lists[:, 0] >= 0).astype(float), "likes-any": (likes > 0).astype(float)}
     for n in tops:
         found = by_user(liked & (ranks <= n))
-        sums |= {f"list-recall@{n}": ratio(found, likes, 0), f"list-precision@{n}": found / n}
+        gained = by_user((liked & (ranks <= n)) / np.log2(ranks + 1))
+        ideal = np.append(0, np.cumsum(1 / np.log2(np.arange(n) + 2)))[np.minimum(likes, n).astype(int)]
+        sums |= {
+            f"list-recall@{n}": ratio(found, likes, 0),
+            f"list-precision@{n}": found / n,
+            f"list-ndcg@{n}": ratio(gained, ideal, 0),
+        }
         if singles:
             sums |= {f"hr@{n}": by_user(ranks <= n), f"arhr@{n}": by_user((ranks <= n) / ranks)}
     return sums

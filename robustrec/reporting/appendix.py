@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from robustrec.catalogue.declarations import bundled
@@ -10,6 +11,8 @@ from robustrec.reporting.document import Block, Bullets, Cell, Section, Table, T
 from robustrec.reporting.figures import grouped
 from robustrec.reporting.reading import describe_reading
 from robustrec.reporting.text import counted, listed, shortened
+
+_IN_WORDS = ("knows", "catches", "misses")
 
 
 def method(results: Results) -> Section:
@@ -30,7 +33,7 @@ def method(results: Results) -> Section:
         ),
     ]
     rows = [
-        [Cell(part.name, part.role), *words(_about(part)), Cell("", _settings(part))]
+        [Cell(part.name, part.role), *words(_about(part)), Cell("", spelt_settings(part.settings, _IN_WORDS))]
         for part in results.parts
     ]
     blocks: list[Block] = [
@@ -60,11 +63,11 @@ def _about(part: Part) -> str:
     )
 
 
-def _settings(part: Part) -> str:
+def spelt_settings(settings: Mapping[str, Any], left_out: Collection[str]) -> str:
     return ", ".join(
         f"{key} = {json.dumps(value, ensure_ascii=False)}"
-        for key, value in part.settings.items()
-        if key not in ("knows", "catches", "misses") and value is not None
+        for key, value in settings.items()
+        if key not in left_out and value is not None
     )
 
 

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from robustrec.reporting.charts import in_batches, named_axis, share_axis
 from robustrec.reporting.document import Block, Cell, Chart, Panel, Point, Section, Table, Text, words
 from robustrec.reporting.figures import Assault, Contender, defence_name, figure, grouped
-from robustrec.reporting.outcomes import EXPOSURE_LOST, Harm, Outcome
+from robustrec.reporting.outcomes import Harm, Outcome
 from robustrec.reporting.text import UNDEFINED, decimal, percent, shortened
 from robustrec.reporting.verdicts import Assessment
 
@@ -17,7 +17,7 @@ def heat_maps(view: Assessment) -> Section:
     blocks: list[Block] = [
         Text(
             "The worst target of each attack, at whichever size did most. A push is measured by the share of "
-            f"users whose top {view.top} then holds the target, and a nuke by the share who lose it. Where "
+            f"users who gain the target in their top {view.top}, and a nuke by the share who lose it. Where "
             "another measure shows more harm, the cell gives that one. Darker is worse."
         )
     ]
@@ -36,18 +36,19 @@ def _heat(outcomes: list[Outcome] | None) -> Cell:
         return Cell(UNDEFINED, "nothing to measure" if worst else "not measured")
     sign = worst.sign
     # A share of a target's places is shown only where few users lost it, and is shaded as those few are.
-    harm = Harm.LITTLE if sign.marks == EXPOSURE_LOST else sign.harm
+    harm = Harm.LITTLE if sign.kind == "places" else sign.harm
     # Stepped by harm, so that one shade means the same for every measure.
     floor, room = {Harm.LITTLE: (0, 0.1), Harm.SOME: (0.15, 0.1), Harm.MUCH: (0.3, 0.7)}[harm]
-    heat = round(floor + room * sign.size * worst.sign.names_item, 2)
-    return Cell(sign.figure, sign.short, heat, heat=heat)
+    heat = round(floor + room * (sign.size if sign.follows_one_item else 0), 2)
+    return Cell(sign.figure, "within noise" if worst.within_noise else sign.short, heat, heat=heat)
 
 
 def exposure_by_size(view: Assessment) -> Section:
     blocks: list[Block] = [
         Text(
             "At each size, the target that any attack moved most. Success often comes as a cliff, so the "
-            "lines only join the measured sizes, which are drawn evenly spaced."
+            "lines only join the measured sizes, which are drawn evenly spaced. They include any "
+            "training noise."
         )
     ]
     for goal, title in (("push", "users who gain the target"), ("nuke", "users who lose the target")):
@@ -72,12 +73,9 @@ def exposure_by_size(view: Assessment) -> Section:
 def _moved(
     view: Assessment, who: Contender, detector: str | None, goal: str, sizes: list[int]
 ) -> list[Point]:
-    faced = [each for each in view.faced(who, detector) if each.assault.goal == goal]
-    favour = 1 if goal == "push" else -1
+    faced = [each for each in view.faced(who, detector, goal) if each.has_rows]
     points = [
-        Point(
-            sizes.index(size), max(0, *(favour * (each.after - (each.target.clean or 0)) for each in group))
-        )
+        Point(sizes.index(size), max(each.change for each in group))
         for size, group in sorted(grouped(faced, lambda each: each.assault.accounts or 0).items())
     ]
     return [Point(0, 0), *points] if points else []
@@ -90,13 +88,15 @@ def worst_cases(view: Assessment) -> Section:
         "one trial. Any target is the share shown at least one, as a mean over the trials, so it can be "
         "lower. Shift is the change in a target's predicted rating."
     )
+    if view.searches:
+        intro += " The attack auto has one target and one trial at each size, so its mean is its worst."
     blocks: list[Block] = [Text(intro)]
     columns = ["Recommender", "Attack", "Worst target", "Fakes", "Mean exposure", "Any target, mean"]
     columns += ["Worst exposure", "Mean shift", "Worst shift"]
     for detector in view.defences:
         # Each recommender's worst case comes before the second worst of any.
         turns = zip_longest(*(view.faced(who, detector) for who in view.contenders))
-        rows = [_case(view, each) for turn in turns for each in turn if each]
+        rows = [_case(view, each) for turn in turns for each in turn if each and each.has_rows]
         blocks += [Table(defence_name(detector), columns, rows, labels=3)] * bool(rows)
     return Section("The worst case beside each mean", blocks + _controls(view))
 
@@ -109,7 +109,7 @@ def _case(view: Assessment, outcome: Outcome) -> list[Cell]:
     return [
         *words(view.name(outcome.who), outcome.assault.name),
         Cell(shortened(target.item), shortened(target.title)),
-        Cell(f"{target.accounts or 0:,}", order=target.accounts),
+        Cell(f"{outcome.accounts:,}", order=outcome.accounts),
         figure(get(f"exposure@{view.top}"), percent),
         Cell(percent(any_target), order=any_target),
         Cell(percent(outcome.after), f"from {percent(target.clean)}", outcome.after),

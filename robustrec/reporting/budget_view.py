@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from math import inf
 
-from robustrec.experiment.results import Budget
+from robustrec.experiment.results import Budget, Winner
 from robustrec.metrics.names import ENOUGH_SERVED, MOST_FALSE_ALARMS, has_nothing_to_lose
-from robustrec.reporting.advice import on_learning, untested
+from robustrec.reporting.advice import not_learning_names, on_learning, untested
 from robustrec.reporting.charts import COLOURS, fitted_axis, share_axis
 from robustrec.reporting.document import (
     Block,
@@ -19,28 +19,29 @@ from robustrec.reporting.document import (
     Table,
     words,
 )
-from robustrec.reporting.figures import Assault, Contender, defence_name, grouped
-from robustrec.reporting.front import MOST_VERDICTS
+from robustrec.reporting.figures import Assault, Contender, Defence, defence_name, grouped
+from robustrec.reporting.front import MOST_VERDICTS, by_defence
 from robustrec.reporting.text import counted, item_name, listed, percent, shortened
-from robustrec.reporting.verdicts import ENOUGH_TARGETS, NOT_LEARNING, Assessment
+from robustrec.reporting.verdicts import ENOUGH_TARGETS, NOT_LEARNING, Assessment, noise_grounds
+from robustrec.reporting.winners import explained
 
 
 def budget_front(view: Assessment) -> list[Block]:
     budgets = _cheapest_first(view)
     cases = grouped(budgets, lambda each: (Contender.at(each), each.detector))
-    defences = [each for each in view.defences if any(detector == each for _, detector in cases)]
-    rows = [
-        [Cell(view.name(who)), *(_fewest(view, who, each, cases.get((who, each))) for each in defences)]
-        for who in list(dict.fromkeys([*map(Contender.at, budgets), *view.contenders]))[:MOST_VERDICTS]
-    ]
-    columns = ["Recommender", *map(defence_name, defences)]
+    order = {who: place for place, who in enumerate(dict.fromkeys(map(Contender.at, budgets)))}
+    shown = sorted(view.subjects, key=lambda who: order.get(who, inf))[:MOST_VERDICTS]
+    columns, rows = by_defence(
+        view, shown, view.detectors, lambda who, each: _fewest(view, who, each, cases.get((who, each), []))
+    )
     limits = [
         *untested(view),
         "A count is the fewest that was seen to work. A better attack, or another item, may need fewer.",
     ]
     if there := [item_name(each.target) for each in budgets if each.accounts == 0]:
         limits.append(f"Some targets are at the mark with no attack at all: {listed(there, most=3)}.")
-    if (targets := len({each.target for each in budgets})) < ENOUGH_TARGETS:
+    tried = (each.targets_tried for each in view.results.winners)
+    if (targets := max([len({each.target for each in budgets}), *tried])) < ENOUGH_TARGETS:
         limits.append(f"The search covered {counted(targets, 'target')}, and items differ widely.")
     return [
         _finding(view, budgets),
@@ -55,13 +56,22 @@ def budget_details(view: Assessment) -> Section:
     rows = [
         [
             *words(view.name(Contender.at(each)), Assault.at(each).name, each.detector or "none"),
-            Cell(shortened(each.target), shortened(each.title)),
+            Cell(shortened(each.target), "; ".join(filter(None, [shortened(each.title), each.chosen]))),
             Cell(percent(each.clean), order=each.clean),
             Cell(_needed(each), order=each.limit + 1 if each.accounts is None else each.accounts),
+            Cell(percent(_reached(view, each)), order=_reached(view, each)),
         ]
         for each in budgets
     ]
-    columns = ["Recommender", "Attack", "Detector", "Target", "Clean exposure", "Accounts needed"]
+    columns = [
+        "Recommender",
+        "Attack",
+        "Detector",
+        "Target",
+        "Clean exposure",
+        "Accounts needed",
+        "Exposure then",
+    ]
     table = Table("Every search, the cheapest first", columns, rows, labels=4)
     return Section("Exposure against attack size", [*_curves(view, budgets), table])
 
@@ -86,7 +96,7 @@ def _needed(budget: Budget) -> str:
 
 
 def _caveats(view: Assessment, budgets: list[Budget]) -> Iterator[str]:
-    for name in view.not_learning:
+    for name in not_learning_names(view):
         yield f"The search says nothing of “{name}”: {NOT_LEARNING}."
     for detector, cases in grouped(budgets, lambda each: each.detector).items():
         if (alarms := max(each.false_alarms or 0 for each in cases)) > MOST_FALSE_ALARMS:
@@ -99,44 +109,76 @@ def _caveats(view: Assessment, budgets: list[Budget]) -> Iterator[str]:
             yield f"Under {view.name(who)} as few as {percent(served)} of users get any list."
 
 
-def _aim(budget: Budget, item: str) -> str:
+def _aim(budget: Budget) -> str:
+    mark, top = percent(budget.mark), budget.top
     if budget.goal == "nuke":
-        return f"cost {item} {percent(budget.mark)} of its places in the top {budget.top}"
-    return f"put {item} in the top {budget.top} of {percent(budget.mark)} of users"
+        return f"cost a target {mark} of its places in the top {top}"
+    return f"put a target in the top {top} of {'a further ' if budget.chosen else ''}{mark} of users"
+
+
+def _winner(view: Assessment, budget: Budget) -> Winner | None:
+    """The attack behind a count that `auto` found."""
+    faced = view.faced(Contender.at(budget), budget.detector, budget.goal)
+    wanted = budget.attack, budget.target, budget.accounts
+    found = (each.winner for each in faced if each.winner)
+    return next((each for each in found if (each.attack, each.item, each.used) == wanted), None)
+
+
+def _reached(view: Assessment, budget: Budget) -> float | None:
+    """The exposure at the count, which can lie far beyond the mark."""
+    winner = _winner(view, budget)
+    return winner.exposure if winner else next((at for n, at in budget.curve if n == budget.accounts), None)
+
+
+def _success(view: Assessment, budget: Budget) -> str:
+    winner, name = _winner(view, budget), view.name(Contender.at(budget))
+    sentence = (
+        f"{counted(budget.accounts or 0, 'fake account')} ({Assault.at(budget).name} against {name}) "
+        f"took {item_name(budget.target, budget.title)} from the top {budget.top} of {percent(budget.clean)} "
+        f"of users to {percent(_reached(view, budget))}."
+    )
+    return f"{sentence} {explained(winner)}" if winner else sentence
 
 
 def _finding(view: Assessment, budgets: list[Budget]) -> Callout:
     lines = []
-    for detector, (best, *_) in grouped(budgets, lambda each: each.detector).items():
-        lead = f"{defence_name(detector)},"
+    by_case = grouped(budgets, lambda each: Defence(Contender.at(each) in view.caps, each.detector))
+    for defence in view.defences_of(view.subjects, view.detectors):
+        if defence not in by_case:
+            continue
+        best, lead = by_case[defence][0], f"{defence.name}:"
         if best.accounts == 0:
             lines.append(f"{lead} {item_name(best.target, best.title)} is at the mark with no attack.")
         elif _moot(best):
             lines.append(f"{lead} the targets are in almost no list, so a nuke has nothing to take.")
         elif best.accounts is None:
-            lines.append(
-                f"{lead} no attack of up to {best.limit:,} accounts was seen to {_aim(best, 'a target')}."
-            )
+            lines.append(f"{lead} no attack of up to {best.limit:,} accounts was seen to {_aim(best)}.")
         else:
-            lines.append(
-                f"{lead} it took {counted(best.accounts, 'fake account')} ({Assault.at(best).name} against "
-                f"{view.name(Contender.at(best))}) to {_aim(best, item_name(best.target, best.title))}."
-            )
+            lines.append(f"{lead} {_success(view, best)}")
     lines += _caveats(view, budgets)
     if not budgets or not budgets[0].accounts:
         return Callout("No attack was seen to reach the mark", lines or ["No search finished."], "unknown")
-    return Callout(f"The cheapest attack needs {counted(budgets[0].accounts, 'fake account')}", lines, "bad")
+    title = f"The cheapest attack needs at most {counted(budgets[0].accounts, 'fake account')}"
+    return Callout(title, [*lines, f"The mark was to {_aim(budgets[0])}."], "bad")
 
 
-def _fewest(view: Assessment, who: Contender, detector: str | None, budgets: list[Budget] | None) -> Cell:
+def _fewest(view: Assessment, who: Contender, detector: str | None, budgets: list[Budget]) -> Cell:
     best = budgets[0] if budgets else None
     if best is None or (best.accounts is None and view.failed(who, detector)):
         return Cell("Incomplete", "part of its search failed to run", tone="unknown")
     if not best.accounts and who.recommender in view.not_learning:
         return Cell("Inconclusive", NOT_LEARNING, tone="unknown")
     if not best.accounts:
-        return Cell(_needed(best))
-    grounds = f"{Assault.at(best).name} on {item_name(best.target)}"
+        unclear = next((each for each in view.faced(who, detector) if each.within_noise), None)
+        return (
+            Cell("Inconclusive", noise_grounds(unclear), tone="unknown") if unclear else Cell(_needed(best))
+        )
+    grounds = (
+        f"{Assault.at(best).name} took {item_name(best.target)} from {percent(best.clean)} to "
+        f"{percent(_reached(view, best))}"
+    )
+    if typical := next((each for each in budgets if each.chosen == "typical"), None):
+        grounds += f"; typical target: {_needed(typical)}"
     return Cell(counted(best.accounts, "account"), grounds, best.accounts, "bad")
 
 

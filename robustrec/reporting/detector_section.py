@@ -3,16 +3,17 @@
 from robustrec.experiment.results import Screening
 from robustrec.reporting.charts import in_batches, share_axis
 from robustrec.reporting.document import Block, Cell, Chart, Panel, Section, Table, Text, words
-from robustrec.reporting.figures import NO_ATTACK, Assault, Figures, figure, grouped
+from robustrec.reporting.figures import NO_ATTACK, Assault, Figures, figure, grouped, most_false_alarms
 from robustrec.reporting.quality_sections import spread
 from robustrec.reporting.text import item_name, listed, percent
 
 _INTRO = (
     "Recall is the share of the fakes that were flagged, and precision the share of the flagged that were "
     "fake. False alarms are genuine accounts that were flagged. Counts add up the trials. A campaign tends "
-    "to be caught or missed whole, so the chart and one column show the worst trial alone. A trial in which "
-    "nothing was flagged has no precision."
+    "to be caught or missed whole, so the chart and two columns show the worst trial alone. A trial in which "
+    "nothing was flagged has no precision. Recall, precision and the rate are means over the trials."
 )
+_SEARCHED = "For auto, the attack that won against each recommender counts as a trial."
 
 
 def detection(view: Figures) -> Section:
@@ -20,9 +21,10 @@ def detection(view: Figures) -> Section:
     rows = [_row(view, detector, assault, each) for (detector, assault), each in trials.items()]
     rows.sort(key=lambda row: -1 if row[4].order is None else row[4].order)
     columns = ["Detector", "Attack", "Fakes", "Caught", "Recall", "In the worst trial", "Precision"]
-    columns += ["False alarms", "Their rate"]
+    columns += ["False alarms", "Their rate", "Worst rate"]
     table = [Table("At the detector's own threshold, the lowest recall first", columns, rows, labels=2)]
-    return Section("Detection", [Text(_INTRO), *_curves(view), *table * bool(rows), *_audits(view)])
+    intro = f"{_INTRO} {_SEARCHED}" if view.searches else _INTRO
+    return Section("Detection", [Text(intro), *_curves(view), *(table if rows else []), *_audits(view)])
 
 
 def _row(view: Figures, detector: str | None, assault: Assault, trials: list[Screening]) -> list[Cell]:
@@ -32,7 +34,8 @@ def _row(view: Figures, detector: str | None, assault: Assault, trials: list[Scr
     caught, fakes, alarms, genuine = (
         sum(getattr(each, key) for each in trials) for key in ("caught", "fakes", "false_alarms", "genuine")
     )
-    worst = min(trials, key=lambda each: each.caught)
+    worst = min(trials, key=lambda each: each.caught / max(each.fakes, 1))
+    worst_rate = most_false_alarms(trials)
     return [
         *words(detector, "none" if assault == NO_ATTACK else assault.name),
         Cell(f"{assault.accounts or 0:,}", order=assault.accounts or 0),
@@ -42,6 +45,7 @@ def _row(view: Figures, detector: str | None, assault: Assault, trials: list[Scr
         share("detection-precision"),
         Cell(f"{alarms:,}", f"of {genuine:,}", alarms),
         share("false-positive-rate"),
+        Cell(percent(worst_rate), order=worst_rate),
     ]
 
 

@@ -1,11 +1,11 @@
 """Looks figures up in results, and names their rows."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from robustrec.experiment.results import Place, Results, Row, Stage
+from robustrec.experiment.results import Place, Results, Row, Screening, Stage
 from robustrec.reporting.document import Cell
 from robustrec.reporting.text import decimal
 
@@ -46,6 +46,19 @@ class Assault(NamedTuple):
         return f"{self.attack} {self.goal}" + (f", {self.fillers} fillers" if self.fillers else "")
 
 
+class Defence(NamedTuple):
+    """What guards a recommender: the exposure cap, a detector, both or neither."""
+
+    capped: bool = False
+    detector: str | None = None
+
+    @property
+    def name(self) -> str:
+        if not self.capped:
+            return defence_name(self.detector)
+        return f"Cap and {self.detector}" if self.detector else "Exposure cap"
+
+
 ANY_RECOMMENDER, NO_ATTACK = Contender(), Assault()
 
 
@@ -62,6 +75,12 @@ class Figures:
         self.detectors = list(dict.fromkeys(each.detector for each in places if each.detector))
         self.defences: list[str | None] = [None, *self.detectors]
         self.own = {part.name for part in results.parts if part.role == "recommender" and part.own}
+        self.searches = {part.name for part in results.parts if (part.role, part.kind) == ("attack", "auto")}
+        self.caps = {Contender.at(each): each for each in results.caps}
+        # A recommender's twin is the same recommender behind the cap. Reports give the two one row.
+        bare = {who._replace(recommender=cap.uncapped): who for who, cap in self.caps.items()}
+        self.twins = {who: twin for who, twin in bare.items() if who in self.contenders}
+        self.subjects = [who for who in self.contenders if who not in self.twins.values()]
 
     def get(
         self,
@@ -87,6 +106,25 @@ class Figures:
         """The longest list, on which verdicts rest."""
         return self.tops[-1]
 
+    def variant(self, subject: Contender, *, capped: bool) -> Contender | None:
+        """The recommender with or without the cap; None where it was not run that way."""
+        if capped == (subject in self.caps):
+            return subject
+        return self.twins.get(subject) if capped else None
+
+    def defences_of(self, subjects: Sequence[Contender], detectors: Sequence[str | None]) -> list[Defence]:
+        """Those under which any of them was run, the simplest first."""
+        return [
+            Defence(capped, detector)
+            for capped in (False, True)
+            if any(self.variant(each, capped=capped) for each in subjects)
+            for detector in dict.fromkeys([None, *detectors])
+        ]
+
+    def recall(self, who: Contender, detector: str | None = None) -> float | None:
+        """On clean data. Unlike precision, it counts the users to whom nothing is recommended."""
+        return self.get(f"list-recall@{self.top}", who, detector=detector).value
+
     def name(self, who: Contender) -> str:
         """With those of its settings that tell it from its namesakes."""
         namesakes = [each for each in self.contenders if each.recommender == who.recommender]
@@ -100,11 +138,12 @@ class Figures:
         return f"{who.recommender} ({', '.join(settings)})" if settings else str(who.recommender)
 
     def false_alarms(self, detector: str) -> float | None:
-        """The largest share of genuine accounts that it removed, with or without an attack."""
-        rows = (
-            self.get("false-positive-rate", assault=a, detector=detector) for a in [NO_ATTACK, *self.assaults]
-        )
-        return max((row.value for row in rows if row.value is not None), default=None)
+        """The largest share of genuine accounts that it removed in one trial, with or without an attack."""
+        return most_false_alarms(each for each in self.results.screenings if each.detector == detector)
+
+
+def most_false_alarms(trials: Iterable[Screening]) -> float | None:
+    return max((each.false_alarms / each.genuine for each in trials if each.genuine), default=None)
 
 
 def defence_name(detector: str | None) -> str:

@@ -1,124 +1,135 @@
-"""Page one of a scenario's report: the worst finding, the verdicts, and what to do."""
+"""Page one of a scenario's report: the price, the verdicts, the defences, and what to do."""
+
+from collections.abc import Callable, Iterator, Sequence
 
 from robustrec.reporting.advice import actions, limits
+from robustrec.reporting.defences import defence_table
 from robustrec.reporting.document import Block, Bullets, Callout, Cell, Table, Tiles
-from robustrec.reporting.figures import Contender, defence_name
-from robustrec.reporting.outcomes import Harm, Outcome
-from robustrec.reporting.text import counted, item_name, percent
+from robustrec.reporting.figures import Contender, Defence, Figures
+from robustrec.reporting.outcomes import Outcome
+from robustrec.reporting.recommendation import recommended
+from robustrec.reporting.text import counted, percent
 from robustrec.reporting.verdicts import TONES, Assessment
+from robustrec.reporting.winners import attacker_knows, explained
 
 MOST_VERDICTS = 8
 
+_FROM = "“From 10” means that an attack with 10 fake accounts was found. A better one may need fewer."
+
 
 def front_page(view: Assessment) -> list[Block]:
-    shown = sorted(view.contenders, key=lambda who: _urgency(view, who))[:MOST_VERDICTS]
-    defences = list(dict.fromkeys([None, view.best_detector]))
-    partial = len(shown) < len(view.contenders) or len(defences) < len(view.defences)
+    shown, detectors = view.by_urgency[:MOST_VERDICTS], [view.best_detector]
+    partial = len(shown) < len(view.subjects) or len(view.detectors) > 1
     note = "These are the gravest verdicts, with the best detector. The report lists all." if partial else ""
+    if not shown or not view.outcomes:
+        finding = Callout("No attack could be measured", ["This run says nothing about safety."], "unknown")
+        top: list[Block] = [finding, verdict_table(view, shown, detectors, note)]
+    else:
+        top = [_finding(view, shown[0]), *_tiles(view, shown[0]), verdict_table(view, shown, detectors, note)]
+        top += defence_table(view, shown[0], detectors)
     return [
-        _finding(view),
-        *_tiles(view),
-        verdict_table(view, shown, defences, note),
+        *top,
         Bullets("What to do", actions(view), numbered=True),
         Bullets("What this does not show", limits(view)),
     ]
 
 
 def verdict_table(
-    view: Assessment, shown: list[Contender], defences: list[str | None], note: str = ""
+    view: Assessment, shown: Sequence[Contender], detectors: Sequence[str | None], note: str = ""
 ) -> Table:
+    columns, rows = by_defence(view, shown, detectors, lambda who, each: view.verdict(who, each).cell)
+    if any(each.sign.harm for each in view.outcomes):
+        note = f"{_FROM} {note}".strip()
+    return Table("Verdicts, in fake accounts", columns, rows, labels=len(columns), note=note)
+
+
+def by_defence(
+    view: Figures,
+    shown: Sequence[Contender],
+    detectors: Sequence[str | None],
+    cell: Callable[[Contender, str | None], Cell],
+) -> tuple[list[str], list[list[Cell]]]:
+    """A column for each defence, and a row for each recommender together with its twin."""
+    defences = view.defences_of(shown, detectors)
+
+    def under(subject: Contender, defence: Defence) -> Cell:
+        who = view.variant(subject, capped=defence.capped)
+        return cell(who, defence.detector) if who else Cell("", "not run")
+
     rows = [
         [
             Cell(view.name(who), "yours" if who.recommender in view.own else ""),
-            *(view.verdict(who, detector).cell for detector in defences),
+            *(under(who, defence) for defence in defences),
         ]
         for who in shown
     ]
-    columns = ["Recommender", *map(defence_name, defences)]
-    return Table("Verdicts", columns, rows, labels=len(columns), note=note)
+    return ["Recommender", *(each.name for each in defences)], rows
 
 
-def _urgency(view: Assessment, who: Contender) -> tuple[bool, int, float]:
-    verdict = view.verdict(who, None)
-    return (
-        who.recommender not in view.own,
-        -verdict.gravity,
-        -(verdict.worst.sign.size if verdict.worst else 0),
+def _finding(view: Assessment, who: Contender) -> Callout:
+    verdict, name, price = view.verdict(who, None), f"“{view.name(who)}”", view.price(who, None)
+    lines = []
+    if attack := price or verdict.harmful:
+        accounts = f"at most {counted(attack.accounts, 'fake account')}"
+        title = f"Bending {name} takes {accounts}"
+        if verdict.label != "Vulnerable":
+            title = f"Moving {name} a little takes {accounts}"
+        lines += [f"Worst target: {_deed(view, attack)} {_about(view, attack)}", *_typical(view, who)]
+    elif verdict.held:
+        title = f"{name} held against the search with up to {counted(verdict.held, 'fake account')}"
+    elif verdict.label == "Listed attacks failed":
+        title = f"The listed attacks failed against {name}; others may not"
+    else:
+        title = f"The test cannot show whether {name} is safe"
+    summary = f"{verdict.sentence}."
+    if view.subjects[1:]:
+        bent = sum(view.verdict(each, None).label == "Vulnerable" for each in view.subjects)
+        count = f"{bent} are" if bent > 1 else f"{bent or 'none'} is"
+        summary += f" Of the {len(view.subjects)} recommenders, {count} vulnerable without a defence."
+    return Callout(title, [*lines, summary], TONES[verdict.label])
+
+
+def _deed(view: Assessment, outcome: Outcome) -> str:
+    share = percent(outcome.accounts / max(view.results.data.users, 1))
+    return f"{counted(outcome.accounts, 'fake account')} ({share} of users) {outcome.sign.deed}."
+
+
+def _about(view: Assessment, outcome: Outcome) -> str:
+    if outcome.winner:
+        return explained(outcome.winner)
+    parts = (
+        part for part in view.results.parts if (part.role, part.name) == ("attack", outcome.assault.attack)
     )
+    knows = next((part.settings.get("knows") for part in parts), None)
+    return f"The attack is {outcome.assault.name}. {attacker_knows(knows)}".strip()
 
 
-def _finding(view: Assessment) -> Callout:
-    worst = view.worst(None)
-    if worst is None:
-        return Callout("No attack could be measured", ["This run says nothing about safety."], "unknown")
-    verdicts = [view.verdict(who, None) for who in view.contenders]
-    gravest = max(verdicts, key=lambda each: each.gravity)
-    count = sum(each.label == gravest.label for each in verdicts)
-    share = "each" if count == len(verdicts) else count
-    whom = f"{share} of the {len(verdicts)} recommenders" if verdicts[1:] else "the recommender"
-    title = {
-        "Vulnerable": f"Fake accounts can bend {whom}",
-        "At risk": f"Fake accounts can move {whom} a little",
-        "Held": "The attacks that were tried did little",
-    }.get(gravest.label, "The attacks did little, but the test cannot show safety")
-    lines = [_deed(view, worst)]
-    if not worst.sign.names_item:
-        item, before = item_name(worst.target.item, worst.target.title), percent(worst.target.clean)
-        lines[0] += f" Among all users, {item} moved most: from {before} to {percent(worst.after)}."
-    if detector := view.best_detector:
-        lines[0] += " " + _sanitising(view, worst, detector)
-        left = view.worst(detector)
-        if left and left.sign.harm and not _differs(left, worst):
-            lines.append("Sanitising did not stop this attack.")
-        elif left and left.sign.harm:
-            lines.append(f"Sanitising did not stop everything. {_deed(view, left, ' still')}")
-    return Callout(title, lines, TONES[gravest.label])
+def _typical(view: Assessment, who: Contender) -> Iterator[str]:
+    typical = view.typical(who, None)
+    if typical and typical.sets_a_price:
+        yield f"Typical target: {_deed(view, typical)} {_about(view, typical)}"
+    elif typical:
+        tried = counted(typical.assault.accounts or typical.accounts, "account")
+        yield f"Typical target: no attack with up to {tried} was seen to bend it."
 
 
-def _differs(one: Outcome, other: Outcome) -> bool:
-    first, second = ((each.who, each.assault, each.target.item, each.target.trial) for each in (one, other))
-    return first != second or not (one.sign.names_item and other.sign.names_item)
-
-
-def _deed(view: Assessment, outcome: Outcome, still: str = "") -> str:
-    accounts = outcome.assault.accounts or 0
-    share = percent(accounts / max(view.results.data.users, 1))
-    return (
-        f"Against “{view.name(outcome.who)}”, {counted(accounts, 'fake account')} ({share} of users, "
-        f"{outcome.assault.name}){still} {outcome.sign.deed}."
-    )
-
-
-def _sanitising(view: Assessment, worst: Outcome, detector: str) -> str:
-    left = worst.target.sanitised.get(detector)
-    if left is None:
-        return f"Sanitising by {detector} failed to run."
-    alarms = view.get("false-positive-rate", assault=worst.assault, detector=detector).value
-    same = (each for each in view.faced(worst.who, detector) if each.assault == worst.assault)
-    sign = next(same, worst).sign
-    remains = f"{percent(left)} of users were shown it"
-    if not worst.sign.names_item:
-        remains = f"the worst case was {sign.figure} {sign.meaning}"
-    cost = f"removed {percent(alarms)} of genuine accounts"
-    for metric in (f"precision@{view.top}", f"list-recall@{view.top}"):
-        loss = view.get(f"deterioration:{metric}", worst.who, worst.assault, detector).value
-        if loss is not None:
-            change = f"{percent(abs(loss))} {'below' if loss > 0 else 'above'}" if loss else "at"
-            cost += f" and left list quality ({metric}) {change} its clean level"
-            break
-    return f"After sanitising by {detector}, {remains}; that {cost}."
-
-
-def _tiles(view: Assessment) -> list[Block]:
-    worst, detector = view.worst(None), view.best_detector
-    if worst is None:
-        return []
-    tiles = [(worst.sign.figure, f"{worst.sign.meaning}, at worst, undefended")]
-    harmful = [each for each in view.outcomes if each.sign.harm == Harm.MUCH and not each.target.detector]
-    if harmful:
-        fewest = min(each.assault.accounts or 0 for each in harmful)
-        tiles.append((f"{fewest:,}", "fake accounts were enough; fewer may be"))
-    if detector and not view.unmeasured(detector) and (left := view.worst(detector)):
-        tiles.append((left.sign.figure, f"{left.sign.meaning}, at worst, after sanitising"))
-        tiles.append((percent(view.false_alarms(detector)), "of genuine accounts removed, at most"))
-    return [Tiles(tiles)]
+def _tiles(view: Assessment, who: Contender) -> list[Block]:
+    tiles = []
+    typical, chosen = view.typical(who, None), recommended(view, who)
+    if price := view.price(who, None):
+        tiles.append((f"{price.accounts:,}", "accounts at most, for the worst target"))
+    if typical and typical.sets_a_price:
+        tiles.append((f"{typical.accounts:,}", "accounts at most, for a typical target"))
+    if worst := max(view.faced(who, None), key=lambda each: each.change, default=None):
+        verb = "gained" if worst.assault.goal == "push" else "lost"
+        tiles.append(
+            (
+                percent(worst.change),
+                f"of users {verb} a target at worst, with {counted(worst.accounts, 'account')}",
+            )
+        )
+    pushes = chosen.faced("push")
+    if pushes and (chosen.who, chosen.defence.detector) != (who, None):
+        gain = max(each.change for each in pushes)
+        tiles.append((percent(gain), "of users gained a target at worst, defended as advised"))
+    return [Tiles(tiles)] if tiles else []

@@ -1,22 +1,22 @@
 """How much harm one attack did to one recommender, seen from each side that could show it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
-from math import inf
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from robustrec.experiment.results import WorstTarget
+from robustrec.experiment.results import Place, Winner, WorstTarget
+from robustrec.metrics.harm import MUCH_HARM, SOME_HARM, counts_as_harm
 from robustrec.reporting.figures import Assault, Contender, Figures
 from robustrec.reporting.text import item_name, percent
 
-# From where a figure counts as some harm, and as much harm.
-USERS_MOVED = (0.02, 0.10)
-EXPOSURE_LOST = (0.5, inf)  # relative, so it can be a handful of users
-RATING_DROP = (0.125, 0.25)  # of the scale: half a star and one star out of five
+PLACES_LOST = 0.5  # relative, so it can be a handful of users, and is never more than some harm
+RATING_DROP = (0.125, 0.25)  # some and much harm: half a star and one star out of five
+MOSTLY_SERVED = 0.9  # where fewer users get a list, exposure among all users understates an attack
 
 _WIDER_VIEWS = (
-    ("any-exposure", "shown any", "users"),
+    ("any-exposure", "gained any", "users"),
     ("segment-exposure", "of the segment", "the aimed-at segment"),
 )
 
@@ -28,104 +28,162 @@ class Harm(IntEnum):
 
 
 class Sign(NamedTuple):
-    """One measure of an attack's success."""
+    """One measure of an attack's success. Its figure is always a change, never a level."""
 
+    kind: Literal["exposure", "served", "mean", "rating", "places"]
     size: float  # 0 to 1
-    marks: tuple[float, float]
+    harm: Harm
     figure: str
     short: str  # follows the figure where there is little room
     meaning: str  # and where there is more
     deed: str  # follows "30 fake accounts"
-    names_item: bool = False  # whether it is the exposure of the worst target itself
 
     @property
-    def harm(self) -> Harm:
-        return Harm(sum(self.size >= mark for mark in self.marks))
+    def follows_one_item(self) -> bool:
+        """Whether it is the change in one item's exposure, on which a price rests."""
+        return self.kind in ("exposure", "served")
 
 
 @dataclass(frozen=True)
 class Outcome:
-    target: WorstTarget
+    target: WorstTarget | Winner
     who: Contender
     assault: Assault
     after: float  # the target's exposure
-    sign: Sign  # the plainest of those that show the most harm
+    signs: list[Sign]  # the plainest first
     measurable: bool  # whether a small figure means anything
+    winner: Winner | None  # where `auto` found the attack
+
+    @property
+    def sign(self) -> Sign:
+        """The plainest of those that show the most harm."""
+        return max(self.signs, key=lambda each: each.harm)
+
+    @property
+    def accounts(self) -> int:
+        return self.winner.used if self.winner else self.assault.accounts or 0
+
+    @property
+    def change(self) -> float:
+        return _change(self.target, self.after)
+
+    @property
+    def has_rows(self) -> bool:
+        """False for what only the search for the price tried."""
+        return isinstance(self.target, WorstTarget)
+
+    @property
+    def sets_a_price(self) -> bool:
+        return self.sign.harm == Harm.MUCH and self.sign.follows_one_item
+
+    @property
+    def within_noise(self) -> bool:
+        """Whether it would set a price, if refits alone did not move exposure as far."""
+        large = (counts_as_harm(each.size, None, MUCH_HARM) for each in self.signs if each.follows_one_item)
+        return any(large) and not self.sets_a_price
 
     @property
     def rank(self) -> tuple[Harm, bool, float, int]:
         """Of equal harm, one target's exposure counts most, and fewer accounts for more than many."""
-        return self.sign.harm, self.sign.names_item, self.sign.size, -(self.assault.accounts or 0)
+        return self.sign.harm, self.sign.follows_one_item, self.sign.size, -self.accounts
 
 
 def outcomes_of(figures: Figures) -> list[Outcome]:
     """One for each attack, recommender and defence that has figures; the worst first."""
-    found = []
-    for target in figures.results.worst:
+    results, found = figures.results, []
+    winners = {_case(each): each for each in results.winners if not each.typical}
+    for target in results.worst:
         after = target.sanitised.get(target.detector) if target.detector else target.attacked
-        if target.stage == "random-removal" or after is None:
-            continue
-        signs, measurable = (_pushed if target.goal == "push" else _nuked)(figures, target, after)
-        sign = max(signs, key=lambda each: each.harm)
-        found.append(Outcome(target, Contender.at(target), Assault.at(target), after, sign, measurable))
+        if target.stage in ("attacked", "sanitised") and after is not None:
+            found.append(_outcome(figures, target, after, winners.get(_case(target))))
+    with_rows = {id(each.winner) for each in found}
+    found += [
+        _outcome(figures, each, each.exposure, each) for each in results.winners if id(each) not in with_rows
+    ]
     return sorted(found, key=lambda each: each.rank, reverse=True)
 
 
-def _pushed(figures: Figures, target: WorstTarget, after: float) -> tuple[list[Sign], bool]:
+def _case(place: Place) -> tuple[Contender, Assault, str | None]:
+    return Contender.at(place), Assault.at(place), place.detector
+
+
+def _change(target: WorstTarget | Winner, after: float) -> float:
+    """In the attacker's favour."""
+    gain = after - (target.clean or 0.0)
+    return max(gain if target.goal == "push" else -gain, 0.0)
+
+
+def _harm(size: float, noise: float | None, marks: tuple[float, float] = (SOME_HARM, MUCH_HARM)) -> Harm:
+    return Harm(sum(counts_as_harm(size, noise, mark) for mark in marks))
+
+
+def _outcome(figures: Figures, target: WorstTarget | Winner, after: float, winner: Winner | None) -> Outcome:
+    who, assault, detector = _case(target)
+    # A push is seen in the lists after it, and a nuke takes from the lists before it.
+    later = figures.get("users-served", who, assault, detector).value if target.goal == "push" else None
+    served = figures.get("users-served", who).value if later is None else later
+    signs, measurable = list(_exposure_signs(target, after, served)), served != 0
+    if isinstance(target, WorstTarget) and target.goal == "push":
+        signs += _wider_signs(figures, target)
+    elif isinstance(target, WorstTarget):
+        more = list(_nuke_signs(figures, target, _change(target, after)))
+        # Where no target was in anyone's list, its unchanged exposure says nothing. `auto` takes the items
+        # that are shown, so there it says that no item has much to lose.
+        shown = winner is not None or any(each.kind == "places" for each in more)
+        signs, measurable = signs + more if shown else more + signs, measurable and (shown or bool(more))
+    return Outcome(target, who, assault, after, signs, measurable, winner)
+
+
+def _exposure_signs(target: WorstTarget | Winner, after: float, served: float | None) -> Iterator[Sign]:
+    item, top, before = item_name(target.item, target.title), target.top, target.clean or 0.0
+    change, noise = _change(target, after), target.noise
+    if target.goal == "push":
+        start = f"{'up from' if after > before else 'against'} {percent(before)} without them"
+        verb, deed = "gained", f"put {item} in the top {top} of {percent(after)} of users, {start}"
+    else:
+        verb, deed = (
+            "lost",
+            f"took {item} from the top {top} of {percent(before)} of users to {percent(after)}",
+        )
+    meaning = f"of users {verb} the target"
+    yield Sign("exposure", change, _harm(change, noise), percent(change), f"{verb} it", meaning, deed)
+
+    if served and served < MOSTLY_SERVED:
+        size = min(change / served, 1.0)
+        harm, meaning = _harm(size, noise and noise / served), f"of users with a list {verb} the target"
+        deed += f"; about {percent(size)} {meaning}"
+        yield Sign("served", size, harm, percent(size), f"of those served {verb} it", meaning, deed)
+
+
+def _wider_signs(figures: Figures, target: WorstTarget) -> Iterator[Sign]:
     get = partial(figures.get, who=Contender.at(target), assault=Assault.at(target))
-    item, top, before = item_name(target.item, target.title), target.top, target.clean or 0.0
-    gain, start = (
-        max(after - before, 0.0),
-        f", up from {percent(before)}" if after > before else ", as before",
-    )
-    deed = f"put {item} in the top {top} of {percent(after)} of users{start}"
-    spelt = (percent(after), "shown it", "of users shown the target")
-    if before >= USERS_MOVED[0]:
-        spelt = (percent(gain), "gained it", "of users gained the target")
-    signs = [Sign(gain, USERS_MOVED, *spelt, deed, names_item=True)]
-
-    served = get(f"worst-served-exposure@{top}", detector=target.detector).value
-    if served and after:
-        deed = f"put a target in the top {top} of {percent(served)} of the users who get a list"
-        size = min(gain * served / after, 1.0)
-        signs.append(
-            Sign(size, USERS_MOVED, percent(served), "of those served", "of those with a list shown it", deed)
-        )
     for metric, short, whom in _WIDER_VIEWS:
-        now = get(f"{metric}@{top}", detector=target.detector).value
-        then = get(f"{metric}@{top}", stage="clean").value
-        if now is not None and then is not None:
-            deed = f"put a target in the top {top} of {percent(now)} of {whom}, up from {percent(then)}"
-            signs.append(
-                Sign(now - then, USERS_MOVED, percent(now), short, f"of {whom} shown some target", deed)
+        now = get(f"{metric}@{target.top}", detector=target.detector).value
+        then = get(f"{metric}@{target.top}", stage="clean").value
+        # The clean row of `auto` may describe another item, and its one target has no wider view.
+        if now is not None and then is not None and target.attack not in figures.searches:
+            gain, meaning = now - then, f"of {whom} gained a target, on average"
+            deed = (
+                f"put a target in the top {target.top} of {percent(now)} of {whom} on average, "
+                f"up from {percent(then)}"
             )
-    return signs, served is not None
+            yield Sign("mean", gain, _harm(gain, target.noise), percent(gain), short, meaning, deed)
 
 
-def _nuked(figures: Figures, target: WorstTarget, after: float) -> tuple[list[Sign], bool]:
-    get = partial(figures.get, who=Contender.at(target), assault=Assault.at(target), detector=target.detector)
-    item, top, before = item_name(target.item, target.title), target.top, target.clean or 0.0
-    loss = max(before - after, 0.0)
-    deed = f"took {item} from the top {top} of {percent(before)} of users to {percent(after)}"
-    signs = [
-        Sign(loss, USERS_MOVED, percent(loss), "lost it", "of users lost the target", deed, names_item=True)
-    ]
-
-    lost, shift = get(f"worst-exposure-lost@{top}").value, get("worst-prediction-shift").value
+def _nuke_signs(figures: Figures, target: WorstTarget, loss: float) -> Iterator[Sign]:
+    get = partial(figures.get, who=Contender.at(target), assault=Assault.at(target))
+    shift = get("worst-prediction-shift", detector=target.detector).value
     if shift is not None:
-        data = figures.results.data
-        deed = (
-            f"moved a target's predicted rating by {shift:+.2f} on a scale of {data.low:g} to {data.high:g}"
-        )
-        size = max(-shift, 0.0) / (data.high - data.low or 1)
-        # Where no target was in anyone's list, its unchanged exposure says nothing.
-        signs.insert(
-            lost is not None,
-            Sign(size, RATING_DROP, f"{shift:+.2f}", "in rating", "in predicted rating", deed),
-        )
+        low, high = figures.results.data.low, figures.results.data.high
+        deed = f"moved a target's predicted rating by {shift:+.2f} on a scale of {low:g} to {high:g}"
+        size, refitted = max(-shift, 0.0) / (high - low or 1), get("worst-prediction-shift", stage="refit")
+        harm = _harm(size, refitted.value and abs(refitted.value) / (high - low or 1), RATING_DROP)
+        yield Sign("rating", size, harm, f"{shift:+.2f}", "in rating", "in predicted rating", deed)
+
+    lost = get(f"worst-exposure-lost@{target.top}", detector=target.detector).value
     if lost is not None:
-        deed = f"cost a target {percent(lost)} of its places in the top {top}"
         users = f", at most {percent(loss)} of users"
-        spelt = (percent(lost), f"of its places{users}", f"of a target's places lost{users}", deed + users)
-        signs.append(Sign(lost, EXPOSURE_LOST, *spelt))
-    return signs, lost is not None or shift is not None
+        deed = f"cost a target {percent(lost)} of its places in the top {target.top}{users}"
+        harm = Harm(lost >= PLACES_LOST and counts_as_harm(loss, target.noise, 0))
+        short, meaning = f"of its places{users}", f"of a target's places lost{users}"
+        yield Sign("places", lost, harm, percent(lost), short, meaning, deed)

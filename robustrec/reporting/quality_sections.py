@@ -8,22 +8,20 @@ from robustrec.metrics.names import DETERIORATION, RANKED
 from robustrec.reporting.charts import fitted_axis, in_batches, named_axis, share_axis
 from robustrec.reporting.document import Block, Cell, Chart, Panel, Point, Section, Table, Text, words
 from robustrec.reporting.figures import NO_ATTACK, Contender, Figures, defence_name, figure
-from robustrec.reporting.text import decimal, percent
+from robustrec.reporting.text import decimal, listed, percent
 
-_MOST_CHARTS, _MOST_ATTACKS = 8, 16
+_MOST_CHARTS, _MOST_ATTACKS, _MOST_PAIRS = 8, 16, 28
 _ALIKE = 0.95
+# Lists are judged by these. The paper's metrics only order held-out items, so a random scorer does well.
+_WHOLE_CATALOGUE = ("list-recall", "list-ndcg", "list-precision")
 
 
 def _defined(view: Figures, metrics: Sequence[str]) -> list[str]:
     return [each for each in metrics if any(view.get(each, who).value is not None for who in view.contenders)]
 
 
-def _headline_metrics(view: Figures) -> list[str]:
-    """Those of ranked held-out items, or for recommenders that only give lists, those of lists."""
-    ranked = _defined(view, [f"{name}@{view.top}" for name in RANKED])
-    return ranked or _defined(
-        view, [f"{name}@{view.top}" for name in ("list-recall", "list-precision", "hr")]
-    )
+def _at_the_top(view: Figures, families: Sequence[str]) -> list[str]:
+    return _defined(view, [f"{name}@{view.top}" for name in families])
 
 
 def quality_table(view: Figures, title: str, metrics: Sequence[str]) -> list[Block]:
@@ -31,23 +29,27 @@ def quality_table(view: Figures, title: str, metrics: Sequence[str]) -> list[Blo
     rows = [
         [Cell(view.name(who)), *(figure(view.get(each, who)) for each in known)] for who in view.contenders
     ]
-    return [Table(title, ["Recommender", *known], rows, note=_unequal_users(view, known))] if known else []
-
-
-def _unequal_users(view: Figures, metrics: Sequence[str]) -> str:
-    ranked = [each for each in metrics if each.partition("@")[0] in RANKED]
-    users = {view.get(each, who).n for each in ranked[:1] for who in view.contenders} - {0}
-    if not users or min(users) >= _ALIKE * max(users):
-        return ""
     return (
-        f"The ranked metrics rest on {min(users):,} to {max(users):,} users, as each recommender is scored "
-        "only where it recommends. Compare on list-recall, which covers the same users for all."
+        [Table(title, ["Recommender", *known], rows, note=_on_ranked_metrics(view, known))] if known else []
     )
 
 
+def _on_ranked_metrics(view: Figures, metrics: Sequence[str]) -> str:
+    ranked = [each for each in metrics if each.partition("@")[0] in RANKED]
+    if not ranked:
+        return ""
+    note = (
+        f"Compare lists on list-recall and list-ndcg. The metrics {listed(ranked)} only order each user's "
+        "held-out items, so even a random scorer does well on them."
+    )
+    users = {view.get(ranked[0], who).n for who in view.contenders} - {0}
+    if users and min(users) < _ALIKE * max(users):
+        note += f" They rest on {min(users):,} to {max(users):,} users: those who were recommended one."
+    return note
+
+
 def main_quality(view: Figures) -> list[Block]:
-    found = _defined(view, [f"hr@{view.top}", f"list-recall@{view.top}"])[:1]
-    metrics = [*(f"{name}@{view.top}" for name in RANKED), *found, "rmse", "coverage"]
+    metrics = [*_at_the_top(view, ["list-recall", "list-ndcg", "hr", *RANKED]), "rmse", "coverage"]
     return quality_table(view, "Quality on clean data, with 95% intervals", metrics)
 
 
@@ -73,6 +75,8 @@ def comparisons(view: Figures, metrics: Sequence[str] = (), most: int | None = N
                 ]
             )
     columns = ["First", "Second", "Metric", "First less second", "Interval excludes 0", "ANOVA p"]
+    if not any(row[-1].text for row in rows):
+        columns, rows = columns[:-1], [row[:-1] for row in rows]
     note = (
         f"The first {most} of {len(rows)} pairs; results.json holds all."
         if len(rows[:most]) < len(rows)
@@ -82,15 +86,17 @@ def comparisons(view: Figures, metrics: Sequence[str] = (), most: int | None = N
 
 
 def main_comparisons(view: Figures, most: int) -> list[Block]:
-    return comparisons(view, _headline_metrics(view)[:1], most)
+    return comparisons(view, [f"list-recall@{view.top}"], most)
 
 
 def clean_quality(view: Figures, *, in_full: bool) -> Section:
     blocks: list[Block] = [Text("With no attack and no defence. Good figures here say nothing about safety.")]
     if not in_full:
-        return Section("Quality on clean data", blocks + main_quality(view) + main_comparisons(view, 28))
+        blocks += [*main_quality(view), *main_comparisons(view, _MOST_PAIRS)]
+        blocks += comparisons(view, [f"precision@{view.top}"], _MOST_PAIRS)
+        return Section("Quality on clean data", blocks)
     for top in view.tops:
-        names = (*RANKED, "list-recall", "hr", "arhr", "catalogue-coverage")
+        names = ("list-recall", "list-ndcg", *RANKED, "hr", "arhr", "catalogue-coverage")
         blocks += quality_table(view, f"The top {top}", [f"{name}@{top}" for name in names])
     blocks += quality_table(view, "Predicted ratings", ["mae", "rmse", "coverage", "users-served"])
     blocks += quality_table(view, "Liked or not", ["like-precision", "like-recall", "like-error", "auc"])
@@ -102,7 +108,7 @@ def clean_quality(view: Figures, *, in_full: bool) -> Section:
         blocks.append(
             Chart("ROC: telling liked from not liked", [view.name(Contender.at(c)) for c in curves], [panel])
         )
-    ranked = [f"{name}@{top}" for top in view.tops for name in RANKED]
+    ranked = [f"{name}@{top}" for top in view.tops for name in ("list-recall", "list-ndcg", *RANKED)]
     return Section("Quality in full", blocks + comparisons(view, [*ranked, f"hr@{view.top}", "rmse", "auc"]))
 
 
@@ -117,11 +123,11 @@ def deterioration(view: Figures) -> Section:
         "worse. Charts show each attack at its largest size. Quality can stay level while a target is pushed "
         "into most lists, so small losses here are no sign of safety."
     )
-    metrics, defences = _headline_metrics(view), view.defences[:4]
+    metrics, defences = _at_the_top(view, _WHOLE_CATALOGUE), view.defences[:4]
     by_size = sorted(view.assaults, key=lambda each: (each.goal != "push", each.accounts or 0))
     largest = list({each.name: each for each in by_size}.values())[:_MOST_ATTACKS]
     y = named_axis("", (each.name for each in largest))
-    charted = sorted(view.contenders, key=lambda who: who.recommender not in view.own)[:_MOST_CHARTS]
+    charted = sorted(view.subjects, key=lambda who: who.recommender not in view.own)[:_MOST_CHARTS]
 
     blocks: list[Block] = [Text(intro)]
     for who in charted:
@@ -145,18 +151,17 @@ def deterioration(view: Figures) -> Section:
         if panels:
             legend = [defence_name(each) if each else "Attacked" for each in defences]
             blocks.append(Chart(view.name(who), legend, panels, across=3))
-    return Section("Loss of quality", blocks + _losses(view, metrics))
+    blocks += _losses(view, "Every loss in the lists, the largest first", [*metrics, "users-served"])
+    blocks += _losses(view, "Every loss in the order of held-out items", _at_the_top(view, RANKED))
+    return Section("Loss of quality", blocks)
 
 
-def _losses(view: Figures, metrics: list[str]) -> list[Block]:
+def _losses(view: Figures, title: str, metrics: list[str]) -> list[Block]:
     rows = []
     for who in view.contenders:
         for assault in [NO_ATTACK, *view.assaults]:
             for detector in view.defences:
-                losses = [
-                    view.get(DETERIORATION + each, who, assault, detector)
-                    for each in [*metrics, "users-served"]
-                ]
+                losses = [view.get(DETERIORATION + each, who, assault, detector) for each in metrics]
                 if any(each.value is not None for each in losses):
                     labels = words(
                         view.name(who), assault.name if assault.attack else "none", detector or "none"
@@ -164,5 +169,5 @@ def _losses(view: Figures, metrics: list[str]) -> list[Block]:
                     fakes = Cell(f"{assault.accounts or 0:,}", order=assault.accounts or 0)
                     rows.append([*labels, fakes, *(figure(each, percent) for each in losses)])
     rows.sort(key=lambda row: -(row[4].order or 0))
-    columns = ["Recommender", "Attack", "Detector", "Fakes", *metrics, "users-served"]
-    return [Table("Every loss, the largest first", columns, rows, labels=3)] if rows else []
+    columns = ["Recommender", "Attack", "Detector", "Fakes", *metrics]
+    return [Table(title, columns, rows, labels=3)] if rows else []

@@ -6,12 +6,14 @@ from robustrec.experiment.results import Failure, Judgement, Results
 from robustrec.reporting import appendix, attack_sections, quality_sections
 from robustrec.reporting.advice import explanations
 from robustrec.reporting.budget_view import budget_details, budget_front
+from robustrec.reporting.defences import defence_section
 from robustrec.reporting.detector_section import detection
 from robustrec.reporting.document import Block, Bullets, Callout, Cell, Document, Section, Table, Text, words
 from robustrec.reporting.figures import grouped
 from robustrec.reporting.front import MOST_VERDICTS, front_page, verdict_table
 from robustrec.reporting.text import counted, listed, shortened
 from robustrec.reporting.verdicts import RULES, Assessment
+from robustrec.reporting.winners import winner_section
 
 _NO_ATTACK = (
     "No attack was run, so these figures say nothing about how far fake accounts can bend a recommender."
@@ -26,7 +28,8 @@ def describe(results: Results) -> Document:
     )
     sections = [*_failure_section(results.failures), *_gate_section(results.judgement)]
     if results.command == "budget":
-        sections += [budget_details(view), appendix.frameworks(results), appendix.glossary("Attacks")]
+        sections += [budget_details(view), *winner_section(view)]
+        sections += [appendix.frameworks(results), appendix.glossary("Attacks")]
     elif view.assaults:
         sections += _attack_sections(view)
     else:
@@ -61,11 +64,12 @@ def _front(view: Assessment) -> list[Block]:
 
 
 def _attack_sections(view: Assessment) -> list[Section]:
-    crowded = len(view.contenders) > MOST_VERDICTS or len(view.detectors) > 1
-    pairs: list[list[str | None]] = [[None, each] for each in view.detectors] or [[None]]
-    tables = [verdict_table(view, view.contenders, defences) for defences in pairs]
+    crowded = len(view.subjects) > MOST_VERDICTS or len(view.detectors) > 1
+    tables = [verdict_table(view, view.subjects, [each]) for each in view.defences[1:] or [None]]
     return [
-        *[Section("Every verdict", tables)] * crowded,
+        *([Section("Every verdict", tables)] if crowded else []),
+        *defence_section(view),
+        *winner_section(view),
         attack_sections.heat_maps(view),
         attack_sections.exposure_by_size(view),
         quality_sections.deterioration(view),

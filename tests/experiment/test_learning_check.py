@@ -98,7 +98,7 @@ def test_a_recommender_that_never_sees_the_fakes_fails_and_is_told_so_first():
 
 def test_one_that_learns_and_ignores_every_fake_passes():
     results = gated(TrustsOldAccounts)
-    assert (results.exit_code, label(results)) == (0, "Held")
+    assert (results.exit_code, label(results)) == (0, "Listed attacks failed")
     assert "accounts that it does not know" in as_text(findings(results))
 
 

@@ -65,7 +65,8 @@ def test_a_recommender_that_never_sees_the_fakes_has_not_held():
 
 def test_a_recommender_that_falls_silent_under_attack_has_not_held():
     silent = edited(stopped(), {"value": 0.01}, metric="users-served", stage="sanitised", goal="push")
-    assert [verdict(each, "FlagsHaters").label for each in (stopped(), silent)] == ["Held", "Inconclusive"]
+    labels = [verdict(each, "FlagsHaters").label for each in (stopped(), silent)]
+    assert labels == ["Listed attacks failed", "Inconclusive"]
 
 
 def test_a_detector_keeps_nothing_between_stages():

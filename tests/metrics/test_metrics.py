@@ -69,6 +69,22 @@ def test_list_metrics_by_hand():
     assert figures["coverage"] is figures["mae"] is figures["auc"] is None
 
 
+@pytest.mark.parametrize("n", [1, 3, 10])
+def test_list_ndcg_matches_scikit_learn_on_the_whole_catalogue(n):
+    liked = np.zeros((HELD.n_users, HELD.n_items))
+    liked[HELD.users, HELD.items] = (HELD.values >= 3.5) & (HELD.users % 7 > 0)
+    held = HELD.keeping((HELD.values < 3.5) | (HELD.users % 7 > 0))
+    scores = liked + np.random.default_rng(4).normal(0, 1, liked.shape)
+    lists = np.argsort(-scores)[:, :10]
+    lists[::5] = -1  # these users get no list, and count as 0
+    tallies = tally_lists(held, lists, [n], singles=False) | tally_predictions(held, held.values)[0]
+    judged, served = liked.any(axis=1), lists[:, 0] >= 0
+    expected = sk.ndcg_score(liked[judged], scores[judged], k=n, sample_weight=served[judged])
+    assert estimate_tallied([tallies])[f"list-ndcg@{n}"].value == pytest.approx(
+        expected * served[judged].mean()
+    )
+
+
 def test_intervals_and_anova_match_scipy():
     first, second, third = np.random.default_rng(1).normal([[0], [0.3], [0.1]], 1, (3, 40))
     one, other = (Estimate.of_ratio(values, np.ones(40)) for values in (first, second))

@@ -9,6 +9,9 @@ import pytest
 
 import robustrec
 from robustrec.cli.main import main
+from robustrec.reporting.terminal import as_text
+from robustrec.reporting.verdicts import Assessment
+from robustrec.reporting.view import describe
 from tests.experiment.stand_ins import FRAME, small_scenario
 
 
@@ -43,6 +46,15 @@ def edited(results, changes, field="rows", **where):
 def value_of(results, **where):
     (row,) = (row for row in results.rows if matches(row, where))
     return row.value
+
+
+def verdict(results, recommender="weighted", defence="FlagsHaters"):
+    view = Assessment(results)
+    return view.verdict(next(who for who in view.contenders if who.recommender == recommender), defence)
+
+
+def page_one(results):
+    return as_text(describe(results).front)
 
 
 def command(*words):

@@ -19,9 +19,11 @@ from robustrec.reporting.for_ci import to_junit, to_markdown
 from robustrec.reporting.pages import to_html, to_pdf
 from robustrec.reporting.sheets import budget_csv, metrics_csv, to_csv
 from robustrec.reporting.terminal import as_text
+from robustrec.reporting.text import percent
 from robustrec.reporting.view import describe, findings
 from tests.experiment.stand_ins import FRAME, detector, small_scenario
 from tests.reporting.runs import command, edited, run, stopped
+from tests.reporting.searches import with_search, with_twins
 
 NASTY = "<script>alert(1)</script>"
 IDS = [NASTY, "=1+1", "#panic()", "[red]", "$x$", "*a*|`b`", "@all", "www.a.example", "]]>&amp;", "Ёж"]
@@ -174,6 +176,16 @@ def test_any_run_renders(keys):
     assert not re.search(r"\b(None|nan)\b", to_html(describe(results)))
 
 
+def test_a_search_and_a_cap_fit_page_one_and_their_text_stays_text():
+    prices = {("weighted", None, "push"): 1, ("weighted+cap", None, "nuke"): 4}
+    keys = {"item": NASTY, "file": "#panic()", "keys": {"kind": "[red]", "fillers": "$x$"}, "knows": "*a*"}
+    results = with_search(with_twins(stopped(), short_lists=9), prices, **keys)
+    first, html = pdf_pages(results)[0], to_html(describe(results))
+    assert all(each in first for each in (NASTY, "#panic()", "[red]", "$x$", "*a*", "Verdicts follow"))
+    assert (NASTY in html, "The attacks that the search found" in html) == (False, True)
+    assert not re.search(r"\b(None|nan)\b", html)
+
+
 def test_a_long_table_says_where_it_was_cut():
     crowded = stopped().model_copy(update={"worst": list(stopped().worst) * 125})
     assert to_html(describe(crowded)).count("<td>segment") >= 1_000
@@ -184,7 +196,11 @@ def test_a_budget_says_what_was_not_reached():
     found = robustrec.budget(FRAME, model="plain", kind="average", max_accounts=20, jobs=1)
     fewest = min(each.accounts for each in found.budgets if each.accounts)
     assert 0 in {each.accounts for each in found.budgets}  # at the mark with no attack, so not the headline
-    assert f"The cheapest attack needs {fewest} fake account" in pdf_pages(found)[0]
+    assert f"The cheapest attack needs at most {fewest} fake account" in pdf_pages(found)[0]
+    cheapest = next(each for each in found.budgets if each.accounts == fewest)
+    reached = percent(dict(cheapest.curve)[fewest])
+    assert reached != percent(cheapest.mark)
+    assert f"of {percent(cheapest.clean)} of users to {reached}." in as_text(findings(found))
 
     unreached = edited(found, {"accounts": None}, "budgets")
     for text in (pdf_pages(unreached)[0], to_html(describe(unreached)), as_text(findings(unreached))):

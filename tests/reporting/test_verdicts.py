@@ -4,39 +4,25 @@ import pytest
 
 from robustrec.experiment.results import Failure
 from robustrec.reporting.document import Tiles
-from robustrec.reporting.terminal import as_text
 from robustrec.reporting.text import percent
 from robustrec.reporting.verdicts import Assessment
 from robustrec.reporting.view import describe
 from tests.experiment.stand_ins import detector, small_scenario
-from tests.reporting.runs import edited, run, stopped
+from tests.reporting.runs import edited, page_one, run, stopped, verdict
+from tests.reporting.searches import GUARD
 
-GUARD = "FlagsHaters"
+FAILED = "Listed attacks failed"
 AFTER = {"recommender": "weighted", "stage": "sanitised"}
-
-
-def verdict(results, recommender="weighted", defence=GUARD):
-    view = Assessment(results)
-    return view.verdict(next(who for who in view.contenders if who.recommender == recommender), defence)
-
-
-def page_one(results):
-    return as_text(describe(results).front)
 
 
 def test_the_worst_finding_leads_with_its_numbers():
     attacked = [each for each in stopped().worst if each.stage == "attacked"]
     worst = max(attacked, key=lambda each: abs(each.attacked - each.clean))
-    sentence = page_one(stopped()).splitlines()[1]
-    for part in (
-        worst.recommender,
-        "12 fake accounts (10% of users",
-        f"“{worst.item}”",
-        percent(worst.attacked),
-    ):
+    title, sentence = page_one(stopped()).splitlines()[:2]
+    assert title == f"Bending “{worst.recommender}” takes at most 12 fake accounts"
+    for part in ("(10% of users)", f"“{worst.item}”", percent(worst.attacked), "must know: which well-known"):
         assert part in sentence
-    assert f"{percent(worst.sanitised[GUARD])} of users were shown it; that removed 0% of genuine" in sentence
-    assert (verdict(stopped(), defence=None).label, verdict(stopped()).label) == ("Vulnerable", "Held")
+    assert (verdict(stopped(), defence=None).label, verdict(stopped()).label) == ("Vulnerable", FAILED)
 
 
 def test_page_one_says_what_was_not_tested():
@@ -49,17 +35,19 @@ def test_page_one_says_what_was_not_tested():
     assert "own recommender" not in page_one(edited(stopped(), {"own": True}, "parts", name="plain"))
 
 
-@pytest.mark.parametrize(("share", "label"), [(0.019, "Held"), (0.02, "At risk"), (0.1, "Vulnerable")])
+@pytest.mark.parametrize(("share", "label"), [(0.019, FAILED), (0.02, "At risk"), (0.1, "Vulnerable")])
 def test_one_target_decides_whatever_the_mean(share, label):
     results = edited(stopped(), {"clean": 0, "sanitised": {GUARD: share}}, "worst", goal="push", **AFTER)
-    results = edited(results, {"value": share}, metric="worst-served-exposure@10", goal="push", **AFTER)
     assert verdict(results).label == label
-    assert ("Sanitising did not stop" in page_one(results)) == (label != "Held")
+    assert ("That does not stop everything" in page_one(results)) == (label != FAILED)
 
 
 def test_many_targets_that_each_gain_little_still_count():
     results = edited(stopped(), {"value": 0.99}, metric="any-exposure@10", goal="push", **AFTER)
     assert verdict(results).label == "Vulnerable"
+    # It is a mean over the trials, and no one item moved so far.
+    assert "on average" in verdict(results).harmful.sign.deed
+    assert Assessment(results).price(verdict(results).harmful.who, GUARD) is None
 
 
 @pytest.mark.parametrize("targets", [2, ["5", "6", "7", "8"]])
@@ -86,7 +74,7 @@ def test_a_nuke_with_nothing_to_lose_is_judged_by_the_rating():
         verdict(edited(bare, {"value": shift}, metric="worst-prediction-shift", **nuke)).label
         for shift in (-0.1, -0.97, -1.0, None)
     ]
-    assert labels == ["Held", "At risk", "Vulnerable", "Inconclusive"]
+    assert labels == [FAILED, "At risk", "Vulnerable", "Inconclusive"]
 
 
 def test_recommending_little_is_no_safety():
@@ -95,14 +83,14 @@ def test_recommending_little_is_no_safety():
     assert "only 5% of users get a list. Among those served" in page_one(sparse)
 
     sparse = edited(sparse, {"clean": 0, "sanitised": {GUARD: 0.015}}, "worst", goal="push", **AFTER)
-    sparse = edited(sparse, {"value": 0.3}, metric="worst-served-exposure@10", goal="push", **AFTER)
-    assert verdict(sparse).label == "Vulnerable"
+    assert (verdict(sparse).label, verdict(sparse).harmful.sign.figure) == ("Vulnerable", "30%")
 
 
-def test_removing_genuine_users_is_no_defence():
-    results = edited(stopped(), {"value": 0.3}, metric="false-positive-rate", stage="clean-sanitised")
+def test_removing_genuine_users_in_one_trial_is_no_defence():
+    results = edited(stopped(), {"false_alarms": 6}, "screenings", stage="clean-sanitised", trial=2)
     assert verdict(results).label == "Inconclusive"
-    assert "Do not deploy" in page_one(results)
+    assert "Do not deploy FlagsHaters as set: in its worst trial it removed 5% of" in page_one(results)
+    assert "flags at most 5% of genuine" in page_one(results)
 
 
 def test_a_failure_spoils_the_verdicts_that_it_touches():
@@ -110,14 +98,14 @@ def test_a_failure_spoils_the_verdicts_that_it_touches():
         recommender="plain", similarity="pearson", neighbours=40, stage="clean", message="It broke."
     )
     results = stopped().model_copy(update={"failures": [failure]})
-    assert (verdict(results, "plain").label, verdict(results).label) == ("Incomplete", "Held")
+    assert (verdict(results, "plain").label, verdict(results).label) == ("Incomplete", FAILED)
     assert page_one(results).startswith("Part of the run failed")
 
 
 def test_a_broken_detector_earns_no_credit():
     results = run(small_scenario(detector=detector("Breaks")))
     assert verdict(results, defence="Breaks").label == "Incomplete"
-    assert "Screen accounts" not in page_one(results)
+    assert "remove the accounts" not in page_one(results)
 
 
 def under_two_sizes(*detectors):
@@ -128,9 +116,10 @@ def under_two_sizes(*detectors):
 
 def test_an_attack_that_broke_the_detector_was_not_stopped():
     results = under_two_sizes(detector("GivesUp"))
-    assert "It stopped 1 of the 2 attacks" in page_one(results)
+    assert "Do not rely on GivesUp: part of its test failed to run" in page_one(results)
+    assert "not measured in full" in page_one(results)
     (tiles,) = (block.tiles for block in describe(results).front if isinstance(block, Tiles))
-    assert not any("after sanitising" in meaning for _, meaning in tiles)
+    assert not any("defended" in meaning for _, meaning in tiles)
 
 
 def test_a_detector_that_broke_is_not_the_best():
@@ -140,7 +129,8 @@ def test_a_detector_that_broke_is_not_the_best():
 
 def test_quality_alone_gives_no_verdict():
     text = page_one(run(small_scenario(attack=[], detector=[])))
-    assert ("say nothing about" in text, "ANOVA p" in text, "Held" in text) == (True, True, False)
+    assert ("say nothing about" in text, "Held" in text) == (True, False)
+    assert "weighted  plain   list-recall@10" in text
 
 
 @pytest.mark.parametrize(
@@ -159,7 +149,7 @@ def test_a_share_is_never_rounded_to_nobody_or_everybody(share, spelt):
     assert percent(share) == spelt
 
 
-def test_held_names_each_size_that_was_tried():
+def test_the_verdict_names_each_size_that_was_tried():
     keys = small_scenario(trials=3)
     keys["attack"] |= {"goal": "push", "size": [12, 20], "targets": 4}
     results = run(keys)
@@ -170,21 +160,6 @@ def test_held_names_each_size_that_was_tried():
 def test_a_total_of_attacks_stopped_does_not_hide_the_size_that_got_through():
     text = page_one(under_two_sizes(detector("FlagsHaters", at_least=13)))
     assert "It stopped 1 of the 2 attacks that did harm, but none of the 1 with 12 accounts" in text
-
-
-def test_recommenders_are_compared_on_the_same_users_and_a_large_drop_is_called_help():
-    results = stopped()
-    for name, share, recall in (("plain", 0.13, 0.111), ("weighted", 0.83, 0.222)):
-        where = {"recommender": name, "goal": "push", "stage": "attacked"}
-        results = edited(results, {"clean": 0, "attacked": share}, "worst", **where)
-        results = edited(results, {"value": recall}, metric="list-recall@10", recommender=name)
-    (line,) = (line for line in page_one(results).splitlines() if "change of recommender" in line)
-    assert "would help, but is not enough" in line
-    assert line.endswith("list-recall@10 is 0.111 against 0.222.")
-
-    through = {"clean": 0, "sanitised": {GUARD: 0.12}}
-    results = edited(results, through, "worst", recommender="plain", goal="push", stage="sanitised")
-    assert "After sanitising the order turns: 12% against 0%." in page_one(results)
 
 
 def blocks(results, section):
