@@ -7,7 +7,7 @@ DETERIORATION = "deterioration:"
 NOTHING_TO_LOSE = 0.01  # below this exposure, a relative loss is undefined
 
 RANKED = ("precision", "rating", "ndcg")
-LISTED = ("list-recall", "list-precision", "hr", "arhr", "catalogue-coverage")
+LISTED = ("list-recall", "list-ndcg", "list-precision", "hr", "arhr", "catalogue-coverage")
 PREDICTED = ("coverage", "users-served", "mae", "rmse", "like-precision", "like-recall", "like-error", "auc")
 EXPOSURES = (
     "exposure",

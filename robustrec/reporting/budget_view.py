@@ -101,7 +101,7 @@ def _caveats(view: Assessment, budgets: list[Budget]) -> Iterator[str]:
     for detector, cases in grouped(budgets, lambda each: each.detector).items():
         if (alarms := max(each.false_alarms or 0 for each in cases)) > MOST_FALSE_ALARMS:
             yield (
-                f"That is no defence: {detector} removed up to {percent(alarms)} of genuine accounts. Fakes "
+                f"That is no defence: {detector} flagged up to {percent(alarms)} of genuine accounts. Fakes "
                 "that are already in the file count among those; robustrec detect lists them."
             )
     for who, cases in grouped(budgets, Contender.at).items():

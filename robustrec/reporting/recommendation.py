@@ -127,23 +127,26 @@ def _on_the_detector(screened: Option, unscreened: Option) -> str:
         suspects = any(each.items for each in view.results.audits if each.detector == detector)
         unless = ", unless those that it suspects prove to be fake" if suspects else ""
         return (
-            f"Do not deploy {detector} as set{unless}: in its worst trial it removed {percent(alarms)} of "
+            f"Do not deploy {detector} as set{unless}: in its worst trial it flagged {percent(alarms)} of "
             "genuine accounts."
         )
     if objection:
         return f"Do not rely on {detector}{' on top of the cap' if screened.cap else ''}: {objection}."
     harmful, stopped = _harmful(unscreened), _stopped(screened, unscreened)
     return (
-        f"Before each training run, {'also ' if screened.cap else ''}remove the accounts that this flags: "
-        f"{_detect_command(view, detector)}. It stopped {len(stopped)} of the "
+        f"Before each training run, {'also ' if screened.cap else ''}{_to_screen(view, detector)}. "
+        f"It stopped {len(stopped)} of the "
         f"{counted(len(harmful), 'attack')} that {'still ' if screened.cap else ''}did harm"
         f"{_weakest_size(harmful, stopped)}."
     )
 
 
-def _detect_command(view: Assessment, detector: str) -> str:
-    kinds = (part.kind for part in view.results.parts if (part.role, part.name) == ("detector", detector))
-    return f"robustrec detect DATA --detector {shlex.quote(next(kinds, detector))}"
+def _to_screen(view: Assessment, detector: str) -> str:
+    (part,) = (each for each in view.results.parts if (each.role, each.name) == ("detector", detector))
+    command = f"robustrec detect DATA --detector {shlex.quote(part.kind)}"
+    if part.settings.get("action") == "quarantine":
+        return f"withhold the ratings that this flags: {command} --action quarantine"
+    return f"remove the accounts that this flags: {command}"
 
 
 def _weakest_size(harmful: set[Assault], stopped: set[Assault]) -> str:

@@ -206,7 +206,7 @@ class Assessment(Figures):
         if {who.recommender, uncapped} & self.not_learning.keys():
             return NOT_LEARNING
         if detector and (alarms := self.false_alarms(detector) or 0) > MOST_FALSE_ALARMS:
-            return f"it removed {percent(alarms)} of genuine accounts in its worst trial"
+            return f"it flagged {percent(alarms)} of genuine accounts in its worst trial"
         served, usual = self.served(who, detector), self.get("users-served", who).value or 0
         if served is not None and served < ENOUGH_SERVED:
             # Those who get a list can stand for all, if they are many and did not lose it under attack.

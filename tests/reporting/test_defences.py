@@ -86,6 +86,13 @@ def test_the_detector_is_added_only_where_it_helps_on_top_of_the_cap():
     assert "on top of the cap: it stopped none of the 3 attacks" in page_one(through)
 
 
+def test_the_detector_comes_with_the_action_that_was_tested():
+    quarantined = edited(stopped(), {"settings": {"action": "quarantine"}}, "parts", name=GUARD)
+    command = "robustrec detect DATA --detector tests.experiment.stand_ins:FlagsHaters"
+    assert f"remove the accounts that this flags: {command}. It stopped 2 of the 2" in page_one(stopped())
+    assert f"{command} --action quarantine." in page_one(quarantined)
+
+
 def test_a_cap_that_costs_too_much_or_helps_the_attacker_is_not_recommended():
     costly = edited(compared(), {"value": 0.1}, metric="list-recall@10", recommender=CAPPED)
     reasons = {

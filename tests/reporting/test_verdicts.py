@@ -89,7 +89,7 @@ def test_recommending_little_is_no_safety():
 def test_removing_genuine_users_in_one_trial_is_no_defence():
     results = edited(stopped(), {"false_alarms": 6}, "screenings", stage="clean-sanitised", trial=2)
     assert verdict(results).label == "Inconclusive"
-    assert "Do not deploy FlagsHaters as set: in its worst trial it removed 5% of" in page_one(results)
+    assert "Do not deploy FlagsHaters as set: in its worst trial it flagged 5% of" in page_one(results)
     assert "flags at most 5% of genuine" in page_one(results)
 
 
