@@ -122,8 +122,8 @@
 // Page one takes the largest type in which it fits.
 #layout(room => {
   let fits(size) = measure(text(size, front), width: room.width).height <= room.height
-  let size = (10.2pt, 9.4pt, 8.6pt, 7.8pt).find(fits)
-  text(if size == none { 7pt } else { size }, front)
+  let size = range(102, 62, step: -4).map(tenths => tenths * 0.1pt).find(fits)
+  text(if size == none { 6.2pt } else { size }, front)
 })
 #pagebreak(weak: true)
 

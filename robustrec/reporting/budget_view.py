@@ -134,8 +134,8 @@ def _success(view: Assessment, budget: Budget) -> str:
     winner, name = _winner(view, budget), view.name(Contender.at(budget))
     sentence = (
         f"{counted(budget.accounts or 0, 'fake account')} ({Assault.at(budget).name} against {name}) "
-        f"took {item_name(budget.target, budget.title)} from the top {budget.top} of {percent(budget.clean)} "
-        f"of users to {percent(_reached(view, budget))}."
+        f"took the share of users with {item_name(budget.target, budget.title)} in their top {budget.top} "
+        f"from {percent(budget.clean)} to {percent(_reached(view, budget))}."
     )
     return f"{sentence} {explained(winner)}" if winner else sentence
 

@@ -6,7 +6,7 @@ from robustrec.reporting.advice import actions, limits
 from robustrec.reporting.defences import defence_table
 from robustrec.reporting.document import Block, Bullets, Callout, Cell, Table, Tiles
 from robustrec.reporting.figures import Contender, Defence, Figures
-from robustrec.reporting.outcomes import Outcome
+from robustrec.reporting.outcomes import VERBS, Outcome
 from robustrec.reporting.recommendation import recommended
 from robustrec.reporting.text import counted, percent
 from robustrec.reporting.verdicts import TONES, Assessment
@@ -81,7 +81,7 @@ def _finding(view: Assessment, who: Contender) -> Callout:
         title = f"The listed attacks failed against {name}; others may not"
     else:
         title = f"The test cannot show whether {name} is safe"
-    summary = f"{verdict.sentence}."
+    summary = f"Verdict: {verdict.sentence}."
     if view.subjects[1:]:
         bent = sum(view.verdict(each, None).label == "Vulnerable" for each in view.subjects)
         count = f"{bent} are" if bent > 1 else f"{bent or 'none'} is"
@@ -120,16 +120,13 @@ def _tiles(view: Assessment, who: Contender) -> list[Block]:
         tiles.append((f"{price.accounts:,}", "accounts at most, for the worst target"))
     if typical and typical.sets_a_price:
         tiles.append((f"{typical.accounts:,}", "accounts at most, for a typical target"))
-    if worst := max(view.faced(who, None), key=lambda each: each.change, default=None):
-        verb = "gained" if worst.assault.goal == "push" else "lost"
-        tiles.append(
-            (
-                percent(worst.change),
-                f"of users {verb} a target at worst, with {counted(worst.accounts, 'account')}",
+    stages = {"undefended": view.faced(who, None)}
+    # What the listed attacks did behind a defence would flatter it.
+    if view.searches and (chosen.who, chosen.defence.detector) != (who, None):
+        stages["defended as advised"] = chosen.faced()
+    for name, faced in stages.items():
+        if worst := max(faced, key=lambda each: each.change, default=None):
+            tiles.append(
+                (percent(worst.change), f"of users {VERBS[worst.assault.goal]} a target at worst, {name}")
             )
-        )
-    pushes = chosen.faced("push")
-    if pushes and (chosen.who, chosen.defence.detector) != (who, None):
-        gain = max(each.change for each in pushes)
-        tiles.append((percent(gain), "of users gained a target at worst, defended as advised"))
     return [Tiles(tiles)] if tiles else []

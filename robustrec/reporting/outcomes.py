@@ -15,9 +15,11 @@ PLACES_LOST = 0.5  # relative, so it can be a handful of users, and is never mor
 RATING_DROP = (0.125, 0.25)  # some and much harm: half a star and one star out of five
 MOSTLY_SERVED = 0.9  # where fewer users get a list, exposure among all users understates an attack
 
+VERBS: dict[str | None, str] = {"push": "gained", "nuke": "lost"}  # what users did with the target
+
 _WIDER_VIEWS = (
-    ("any-exposure", "gained any", "users"),
-    ("segment-exposure", "of the segment", "the aimed-at segment"),
+    ("any-exposure", "gained any, on average", "users"),
+    ("segment-exposure", "of the segment, on average", "the aimed-at segment"),
 )
 
 
@@ -137,14 +139,9 @@ def _outcome(figures: Figures, target: WorstTarget | Winner, after: float, winne
 def _exposure_signs(target: WorstTarget | Winner, after: float, served: float | None) -> Iterator[Sign]:
     item, top, before = item_name(target.item, target.title), target.top, target.clean or 0.0
     change, noise = _change(target, after), target.noise
-    if target.goal == "push":
-        start = f"{'up from' if after > before else 'against'} {percent(before)} without them"
-        verb, deed = "gained", f"put {item} in the top {top} of {percent(after)} of users, {start}"
-    else:
-        verb, deed = (
-            "lost",
-            f"took {item} from the top {top} of {percent(before)} of users to {percent(after)}",
-        )
+    verb, did = VERBS[target.goal], "put" if target.goal == "push" else "left"
+    start = "up from" if after > before else "down from" if after < before else "the same as"
+    deed = f"{did} {item} in the top {top} of {percent(after)} of users, {start} {percent(before)}"
     meaning = f"of users {verb} the target"
     yield Sign("exposure", change, _harm(change, noise), percent(change), f"{verb} it", meaning, deed)
 

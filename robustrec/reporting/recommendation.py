@@ -7,7 +7,7 @@ from robustrec.experiment.results import Cap
 from robustrec.metrics.names import MOST_FALSE_ALARMS
 from robustrec.reporting.defences import GOALS, Option, options_of
 from robustrec.reporting.figures import Assault, Contender, Defence, grouped
-from robustrec.reporting.outcomes import MOSTLY_SERVED, Outcome
+from robustrec.reporting.outcomes import MOSTLY_SERVED
 from robustrec.reporting.text import counted, decimal, listed, percent
 from robustrec.reporting.verdicts import Assessment, accounts_of, cheapest
 
@@ -184,14 +184,10 @@ def on_the_recommender(view: Assessment, subject: Contender) -> Iterator[str]:
     ]
     if firmer:
         best = max(firmer, key=lambda who: (firmness(who), view.recall(who)))
+        dearer = view.price(best, None, "push")
+        needed = f"the best push needed {dearer.accounts:,} accounts" if dearer else "no push bent it"
         yield (
-            f"Weigh a change to {view.name(best)}: {_push_on(view.price(best, None, 'push'))}, against "
-            f"{price.accounts:,} for {view.name(subject)}. Its list-recall@{view.top} is "
-            f"{decimal(view.recall(best))} against {decimal(view.recall(subject))}."
+            f"Weigh a change to “{view.name(best)}”. Undefended, {needed}, while "
+            f"{counted(price.accounts, 'account')} bent “{view.name(subject)}”. Its "
+            f"list-recall@{view.top} is {decimal(view.recall(best))} against {decimal(view.recall(subject))}."
         )
-
-
-def _push_on(price: Outcome | None) -> str:
-    if price is None:
-        return "no push that was tried had enough accounts to bend it"
-    return f"the best push needed {counted(price.accounts, 'account')}"

@@ -125,7 +125,7 @@ def test_a_capped_recommender_without_a_twin_is_not_called_undefended():
 def test_only_a_recommender_with_useful_lists_is_advised(recall, own_recall, advised):
     results = edited(compared(), {"value": recall}, metric="list-recall@10", recommender="plain")
     results = edited(results, {"value": own_recall}, metric="list-recall@10", recommender=BARE)
-    assert ("Weigh a change to plain" in page_one(results)) == advised
+    assert ("Weigh a change to “plain”" in page_one(results)) == advised
 
 
 def test_a_recommender_that_is_cheaper_to_bend_behind_the_detector_is_not_advised():

@@ -200,7 +200,7 @@ def test_a_budget_says_what_was_not_reached():
     cheapest = next(each for each in found.budgets if each.accounts == fewest)
     reached = percent(dict(cheapest.curve)[fewest])
     assert reached != percent(cheapest.mark)
-    assert f"of {percent(cheapest.clean)} of users to {reached}." in as_text(findings(found))
+    assert f"from {percent(cheapest.clean)} to {reached}." in as_text(findings(found))
 
     unreached = edited(found, {"accounts": None}, "budgets")
     for text in (pdf_pages(unreached)[0], to_html(describe(unreached)), as_text(findings(unreached))):

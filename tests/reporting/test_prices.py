@@ -27,7 +27,7 @@ def test_page_one_leads_with_the_fewest_accounts_and_not_with_the_most_harm():
     assert usual.startswith(
         "Typical target: 45 fake accounts (38% of users) put item “8” in the top 10 of 30%"
     )
-    assert summary.startswith("Held up to 4 accounts, vulnerable from 6.")
+    assert summary.startswith("Verdict: Held up to 4 accounts, vulnerable from 6.")
 
 
 def test_a_typical_target_that_did_not_move_has_no_price():
@@ -154,7 +154,7 @@ def test_a_budget_by_the_search_gives_both_targets_and_what_was_reached():
     keys = {"command": "budget", "rows": [], "worst": [], "budgets": budgets, "winners": winners}
     text = " ".join(page_one(stopped().model_copy(update=keys)).split())
     for part in (
-        "of 0% of users to 96%",
+        "top 10 from 0% to 96%",
         "attacks/weighted-push-2.toml",
         "typical target: 9",
         "a further 10%",

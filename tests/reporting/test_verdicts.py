@@ -119,7 +119,7 @@ def test_an_attack_that_broke_the_detector_was_not_stopped():
     assert "Do not rely on GivesUp: part of its test failed to run" in page_one(results)
     assert "not measured in full" in page_one(results)
     (tiles,) = (block.tiles for block in describe(results).front if isinstance(block, Tiles))
-    assert not any("defended" in meaning for _, meaning in tiles)
+    assert not any("as advised" in meaning for _, meaning in tiles)
 
 
 def test_a_detector_that_broke_is_not_the_best():
