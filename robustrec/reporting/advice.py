@@ -107,9 +107,7 @@ def _small_numbers(view: Assessment) -> Iterator[str]:
             ]
             among = max((row.value for row in rows if row.value is not None), default=None)
             reached = (
-                ""
-                if among is None
-                else f" Among those served, up to {percent(among)} were shown a pushed item."
+                "" if among is None else f" Among those served, the worst target reached {percent(among)}."
             )
             yield f"Under {view.name(who)}, only {percent(served)} of users get a list.{reached}"
 

@@ -1,12 +1,13 @@
 """No defence, a detector, the exposure cap and both: what each is worth, and what it costs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 
 from robustrec.experiment.results import Cap
 from robustrec.metrics.harm import MUCH_HARM
-from robustrec.reporting.document import Block, Cell, Section, Table
+from robustrec.reporting.document import Cell, Section, Table, Text
 from robustrec.reporting.figures import Contender, Defence
 from robustrec.reporting.outcomes import Outcome
 from robustrec.reporting.text import UNDEFINED, counted, decimal, percent
@@ -16,6 +17,11 @@ SUPPORTERS = 5  # the proof is quoted for a little-known item, as those are the 
 GOALS = ("push", "nuke")
 
 _ROUNDING = 1e-9
+_NEEDED = f"The counts are the accounts needed to change whether {percent(MUCH_HARM)} of users see an item."
+_PROOF = (
+    f"The proof is for pushing an item with at most {SUPPORTERS} supporters (accounts that liked it) to "
+    f"{percent(MUCH_HARM)} of all users. An item with more supporters needs fewer accounts."
+)
 
 
 def proven_price(cap: Cap, users: int) -> int:
@@ -69,32 +75,32 @@ def options_of(
     }
 
 
-def defence_table(view: Assessment, subject: Contender, detectors: Sequence[str | None]) -> list[Block]:
+def defence_table(view: Assessment, subject: Contender, detectors: Sequence[str | None]) -> list[Table]:
     options = options_of(view, subject, detectors).values()
-    capped = [each for each in options if each.cap]
+    capped = any(each.cap for each in options)
     if len(options) < 2 and not capped:
         return []
-    goals = [goal for goal in GOALS if any(each.goal == goal for each in view.assaults)]
-    columns = ["Defence", *(f"The best {goal} needed" for goal in goals)]
-    rows = [[_named(each), *(_needed(each, goal) for goal in goals)] for each in options]
-    note = f"Accounts needed to change whether {percent(MUCH_HARM)} of users are shown an item."
+    cells = {
+        f"The best {goal} needed": partial(_needed, goal=goal)
+        for goal in GOALS
+        if any(each.goal == goal for each in view.assaults)
+    }
+    columns: dict[str, Callable[[Option], Cell]] = {"Defence": _named, **cells}
     if capped:
-        columns.append("Any push needs")
-        rows = [[*row, _proven(each)] for row, each in zip(rows, options, strict=True)]
-        note += (
-            f" The proof is for showing an item with at most {SUPPORTERS} supporters (accounts that liked "
-            f"it) to {percent(MUCH_HARM)} of all users. An item with more needs fewer, and nukes are not "
-            "covered."
-        )
-    columns.append(f"Clean list-recall@{view.top}")
-    rows = [[*row, _cost(each)] for row, each in zip(rows, options, strict=True)]
-    return [Table(f"Defences for “{view.name(subject)}”", columns, rows, labels=len(columns), note=note)]
+        columns["Any push needs"] = _proven
+    columns[f"Clean list-recall@{view.top}"] = _cost
+    rows = [[cell(each) for cell in columns.values()] for each in options]
+    note = f"{_NEEDED} {_PROOF}" if capped else _NEEDED
+    return [Table(f"Defences for “{view.name(subject)}”", [*columns], rows, labels=len(columns), note=note)]
 
 
 def defence_section(view: Assessment) -> list[Section]:
     """Page one has the first of these tables, with the best detector."""
     tables = [table for who in view.by_urgency for table in defence_table(view, who, view.detectors)]
-    return [Section("Defences compared", tables)] if tables and (tables[1:] or view.detectors[1:]) else []
+    if not tables or (len(tables) == 1 and len(view.detectors) < 2):
+        return []
+    intro = Text(f"{_NEEDED} {_PROOF}" if view.caps else _NEEDED)
+    return [Section("Defences compared", [intro, *(replace(table, note="") for table in tables)])]
 
 
 def _named(option: Option) -> Cell:

@@ -56,7 +56,10 @@ def main_quality(view: Figures) -> list[Block]:
 def comparisons(view: Figures, metrics: Sequence[str] = (), most: int | None = None) -> list[Block]:
     rows = []
     for each in view.results.comparisons:
-        if each.value is not None and each.metric in (metrics or [each.metric]):
+        first, second = Contender.at(each.first), Contender.at(each.second)
+        # A twin is compared with its own recommender only, which gives the cost of the cap.
+        wanted = view.twins.get(second) == first or (first in view.subjects and second in view.subjects)
+        if wanted and each.value is not None and each.metric in (metrics or [each.metric]):
             spelt = figure(
                 Row.model_construct(value=each.value, low=each.low, high=each.high),
                 partial(decimal, digits=4),
@@ -65,10 +68,9 @@ def comparisons(view: Figures, metrics: Sequence[str] = (), most: int | None = N
             p_value = (
                 "" if each.anova_p is None else "<0.001" if each.anova_p < 0.001 else decimal(each.anova_p)
             )
-            names = (view.name(Contender.at(place)) for place in (each.first, each.second))
             rows.append(
                 [
-                    *words(*names, each.metric),
+                    *words(view.name(first), view.name(second), each.metric),
                     spelt,
                     Cell("yes" if clear else "no"),
                     Cell(p_value, order=each.anova_p),
