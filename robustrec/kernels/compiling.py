@@ -6,7 +6,7 @@ calls kernels on blocks of users, and kernels call only small helpers.
 
 import hashlib
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,6 +17,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from robustrec.data import hashing
+from robustrec.kernels.caching import OptionalCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,7 +35,10 @@ def _release() -> str:
 def kernel(function: F, **options: Any) -> F:
     # Numba's cache is found by name. It outlives an upgrade, and misses changes in other files.
     function.__qualname__ += f"_{_release()}"
-    return cast(F, njit(cache=True, nogil=True, **_OPTIONS, **options)(function))
+    compiled = njit(nogil=True, **_OPTIONS, **options)(function)
+    with suppress(RuntimeError, OSError):  # no folder can be written, so each process compiles for itself
+        compiled._cache = OptionalCache(function)
+    return cast(F, compiled)
 
 
 def helper(function: F) -> F:

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numba import njit
@@ -14,6 +15,7 @@ from robustrec.kernels.best import best_of_each
 from robustrec.recommenders.knn.lists import Lists
 from robustrec.reporting.progress import Display
 
+IMPORTS = "from robustrec.kernels.compiling import helper, kernel\n"
 KEYS = np.random.default_rng(0).integers(2**64, size=300, dtype=np.uint64)
 
 
@@ -50,18 +52,56 @@ def test_a_shortened_list_holds_the_strongest_in_their_order(strengths, wanted):
     assert (kept >= floor).all()
 
 
-def test_an_upgrade_does_not_run_the_old_compiled_code(tmp_path, monkeypatch):
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """A copy of the package, with a kernel `outer` that calls a helper in inner.py."""
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     package = tmp_path / "robustrec"
     shutil.copytree(Path(robustrec.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    imports = "from robustrec.kernels.compiling import helper, kernel\n"
-    outer = imports + "from robustrec.kernels.inner import inner\n@kernel\ndef outer(): return inner()"
+    outer = IMPORTS + "from robustrec.kernels.inner import inner\n@kernel\ndef outer(): return inner()"
     (package / "kernels" / "outer.py").write_text(outer)
-    command = [sys.executable, "-c", "from robustrec.kernels.outer import outer; print(outer())"]
+    (package / "kernels" / "inner.py").write_text(f"{IMPORTS}@helper\ndef inner(): return 1")
+    return package / "kernels"
 
-    for answer in (1, 22):
-        (package / "kernels" / "inner.py").write_text(f"{imports}@helper\ndef inner(): return {answer}")
-        assert int(subprocess.check_output(command, cwd=tmp_path)) == answer
+
+def run_outer(install, before=""):
+    """Its answer, and whether it came from the cache."""
+    code = f"{before}\nfrom robustrec.kernels.outer import outer; print(outer(), len(outer.stats.cache_hits))"
+    answer, cached = subprocess.check_output(
+        [sys.executable, "-B", "-c", code], cwd=install.parents[1]
+    ).split()
+    return int(answer), bool(int(cached))
+
+
+def test_an_upgrade_does_not_run_the_old_compiled_code(install):
+    assert run_outer(install) == (1, False)
+    (install / "inner.py").write_text(f"{IMPORTS}@helper\ndef inner(): return 22")
+    assert run_outer(install) == (22, False)
+
+
+def test_a_damaged_cache_is_made_again(install):
+    run_outer(install)
+    for pattern, damaged in [
+        ("*.nbi", lambda content: b""),
+        ("*.nbc", lambda content: content[:100]),
+        ("*.nbc", lambda content: content[:500] + bytes(500) + content[1000:]),
+    ]:
+        (file,) = (install / "__pycache__").glob(pattern)
+        file.write_bytes(damaged(file.read_bytes()))
+        assert run_outer(install) == (1, False)
+    assert run_outer(install) == (1, True)
+
+
+def test_kernels_run_where_the_cache_is_full(install):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    assert run_outer(install, before=limit) == (1, False)
+
+
+def test_kernels_run_where_no_folder_can_be_written(install, monkeypatch):
+    (install / "__pycache__").touch()  # a file in the way stops root too, which permissions would not
+    for variable in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(variable, str(install / "__pycache__"))
+    assert run_outer(install) == (1, False)
 
 
 def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
