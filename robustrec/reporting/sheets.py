@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from robustrec.experiment.results import Results, Row
+from robustrec.reporting.text import printable
 
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@\uff0b\uff0d\uff1d\uff20]")
+# Where a comma marks decimals, a spreadsheet starts a new cell at each semicolon, even within our quotes.
+_BEFORE_FORMULA = re.compile(r"""(?:^|(?<=;))(?=[\s"]*[-+=@\uff0b\uff0d\uff1d\uff20])""")
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
@@ -28,6 +30,6 @@ def budget_csv(results: Results) -> str:
 
 
 def _inert(cell: object) -> object:
-    return (
-        f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
-    )
+    if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
+        return cell
+    return _BEFORE_FORMULA.sub("'", printable(cell))

@@ -130,12 +130,24 @@ def test_ids_stay_text_in_markdown_junit_and_the_terminal():
 def test_csv_has_no_live_formula_and_keeps_numbers():
     cells = ["=1+1", "+a", "-a", "@a", "\t=a", " =a", "-5", -0.5, "a=b", None]
     _, row = csv.reader(io.StringIO(to_csv(["x"] * len(cells), [cells])))
-    assert row == ["'=1+1", "'+a", "'-a", "'@a", "'\t=a", "' =a", "-5", "-0.5", "a=b", ""]
+    assert row == ["'=1+1", "'+a", "'-a", "'@a", "\\t=a", "' =a", "-5", "-0.5", "a=b", ""]
     rows = list(csv.DictReader(io.StringIO(metrics_csv(hostile()))))
     assert "'=1+1" in {row["recommender"] for row in rows}
     assert [float(row["value"]) if row["value"] else None for row in rows] == [
         r.value for r in hostile().rows
     ]
+
+
+@pytest.mark.parametrize("name", ["x;=1+1;", 'x;"=1+1', "x; @a", "x\t=1+1", "x\n=1+1", "=1;=2"])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_no_delimiter_makes_a_formula_of_an_id(name, delimiter):
+    sheet = to_csv(["a", "b", "c"], [[name, 0.5, name]])
+    cells = [cell for row in csv.reader(sheet.splitlines(), delimiter=delimiter) for cell in row]
+    assert not [cell for cell in cells if cell.lstrip().startswith(("=", "@"))]
+
+
+def test_a_sheet_spells_out_escape_and_direction_characters():
+    assert to_csv(["user"], [["é\x1b[2J\u202e"]]).split() == ["user", "é\\x1b[2J\\u202e"]
 
 
 def test_ids_stay_text_in_a_scan(visit, tmp_path):
