@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -9,3 +10,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """Runs an own attack or detector in this process, so that it can keep what it was given."""
+    monkeypatch.setattr("robustrec.catalogue.guarding._pickled", lambda call, kind: call)
+    monkeypatch.setattr("robustrec.catalogue.guarding.call_hosted", lambda call, timeout, code: call())

@@ -12,7 +12,7 @@ from robustrec.catalogue.registry import RECOMMENDERS
 from robustrec.catalogue.settings import validate
 from robustrec.data.loading import load
 from robustrec.data.source import Dataset, ReadOptions
-from robustrec.experiment.parts import shareable
+from robustrec.experiment.parts import for_command, shareable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,13 +73,13 @@ def _knn_settings(kind: object) -> Collection[str]:
 
 def spelt(data: Data, dataset: Dataset) -> str:
     """How a shared command line names the data."""
-    return shareable(data) if isinstance(data, str | Path) else dataset.summary.name
+    return str(data) if isinstance(data, str | Path) else dataset.summary.name
 
 
 def command_line(*words: object, reading: Mapping[str, Any] | None = None, **options: Any) -> str:
     """The command that does the same, for a report."""
-    parts = ["robustrec", *words]
-    for name, values in shareable(given(**options, **dict(_as_text(reading or {})))).items():
+    parts = ["robustrec", *(for_command(str(word)) for word in words)]
+    for name, values in shareable(given(**options, **dict(_as_text(reading or {}))), for_command).items():
         for value in several(values):
             parts += [f"--{name.replace('_', '-')}", value]
     return shlex.join(map(str, parts))

@@ -12,7 +12,7 @@ from robustrec.api.publish import publish
 from robustrec.data.source import Dataset
 from robustrec.experiment.checkpoint import Checkpoint, fingerprint, versions
 from robustrec.experiment.gates import judge
-from robustrec.experiment.parts import shareable, without_users
+from robustrec.experiment.parts import shareable
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.results import Measured, Results
 from robustrec.experiment.runner import Progress
@@ -49,12 +49,8 @@ class Job:
     def _results(self, measured: Measured) -> Results:
         plan = self.plan
         notes = [*measured.notes, *plan.notes]
-        failures = [
-            each.model_copy(update={"message": without_users(each.message, plan.ratings)})
-            for each in measured.failures
-        ]
         return Results(
-            **dict(measured.model_copy(update={"notes": notes, "failures": failures})),
+            **dict(measured.model_copy(update={"notes": notes})),
             command=self.command,
             name=self.name,
             rerun=self.rerun,

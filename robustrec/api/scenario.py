@@ -13,7 +13,6 @@ from robustrec.api.running import Job
 from robustrec.catalogue.declarations import is_file
 from robustrec.catalogue.errors import InputError
 from robustrec.data.source import Dataset
-from robustrec.experiment.parts import shareable
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.results import Results, results_file
 from robustrec.experiment.runner import run_plan
@@ -60,7 +59,7 @@ def scenario(
     output = run_output("scenario", out, scenario, baseline, *dataset.paths)
     display.announce(plan, dataset.summary)
 
-    source = "YOUR-SCENARIO.toml" if isinstance(scenario, Mapping) else shareable(scenario)
+    source = "YOUR-SCENARIO.toml" if isinstance(scenario, Mapping) else scenario
     named = None if data is None else spelt(data, dataset)
     rerun = command_line("scenario", source, reading=reading, data=named, model=model, cap=cap, seed=seed)
     return Job("scenario", name, rerun, dataset, plan, base, earlier).run(run_plan, output, workers, display)

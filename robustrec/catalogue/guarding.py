@@ -1,13 +1,16 @@
 """Calls a user's own attack or detector, which may raise, hang or remember."""
 
-from concurrent.futures import Future, wait
-from copy import deepcopy
-from threading import Thread
+import sys
+from functools import partial
+from pathlib import Path
+from threading import Lock
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from robustrec.catalogue.errors import PluginError, traced
+from robustrec.catalogue.errors import PluginError
+from robustrec.catalogue.hosting import NoAnswerError, call_hosted
+from robustrec.catalogue.processes import ending
 
 Timeout = Annotated[float, Field(gt=0, le=10**6)]  # seconds
 DEFAULT_TIMEOUT = 600.0
@@ -21,6 +24,9 @@ INTERFACES = {
 }
 
 
+_pickling = Lock()
+
+
 def is_own(engine: object) -> bool:
     return not type(engine).__module__.startswith("robustrec.")
 
@@ -28,23 +34,63 @@ def is_own(engine: object) -> bool:
 def call_guarded(
     role: str, engine: Any, method: str, timeout: float, *arguments: Any, **keywords: Any
 ) -> Any:
-    """On a copy, so that nothing carries over: a detector that had kept the clean data would be cheating."""
+    """On a copy in another process, so that it can be stopped and carries nothing over.
+
+    A detector that had kept the clean data would be cheating.
+    """
     if not is_own(engine):
         return getattr(engine, method)(*arguments, **keywords)
-    name, outcome = f"The {role} {type(engine).__name__}", Future[Any]()
-
-    def work() -> None:
-        try:
-            outcome.set_result(getattr(deepcopy(engine), method)(*arguments, **keywords))
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    # A daemon, so that one that never returns cannot keep the run from ending.
-    Thread(target=work, daemon=True).start()
-    if not wait([outcome], timeout).done:
-        raise PluginError(f"{name} gave no answer within {timeout:g} seconds. Raise its timeout.")
+    name = f"The {role} {type(engine).__name__}"
+    generators = [each.bit_generator for each in arguments if hasattr(each, "bit_generator")]
+    call = partial(_call, name, INTERFACES[role], getattr(engine, method), arguments, keywords, generators)
     try:
-        return outcome.result()
+        result, states = call_hosted(_pickled(call, type(engine)), timeout, _code_of(type(engine)))
+    except NoAnswerError as error:
+        (status,) = error.args
+        late = f"gave no answer within {timeout:g} seconds, and was stopped. Raise its timeout"
+        raise PluginError(f"{name} {late if status is None else f'ended with {ending(status)}'}.") from None
+    except PluginError as error:
+        raise PluginError(*error.args) from error
+    except Exception as error:
+        raise PluginError(
+            f"{name}, or its answer, cannot be copied between processes. "
+            f"Open files, locks and connections in `{method}`, and return arrays.",
+            f"{type(error).__name__}: {error}",
+        ) from error
+    for generator, state in zip(generators, states, strict=True):
+        generator.state = state  # so that our later draws do not repeat the engine's
+    return result
+
+
+def _call(name: str, interface: str, method: Any, arguments: Any, keywords: Any, generators: Any) -> Any:
+    try:
+        return method(*arguments, **keywords), [each.state for each in generators]
     except (Exception, SystemExit) as error:
-        hint = f" {INTERFACES[role]}" if isinstance(error, AttributeError | TypeError) else ""
-        raise PluginError(f"{name} raised {traced(error)}.{hint}") from error
+        advice = interface if isinstance(error, AttributeError | TypeError) else ""
+        raise PluginError.raised(name, error, advice) from error
+
+
+def _pickled(call: object, kind: type) -> bytes:
+    """With the code of `kind` if another process could not import it, as from a test that pytest loaded."""
+    import cloudpickle
+
+    package, module = kind.__module__.partition(".")[0], sys.modules.get(kind.__module__)
+    with _pickling:
+        if module is None or any(finder.find_spec(package, None) for finder in sys.meta_path):
+            return cloudpickle.dumps(call)
+        cloudpickle.register_pickle_by_value(module)
+        try:
+            return cloudpickle.dumps(call)
+        finally:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _code_of(kind: type) -> tuple[type, int]:
+    """Changes when the class or a module beside it is edited, as happens between the runs of a notebook."""
+    return kind, sum(path.stat().st_mtime_ns for path in sources_of(kind.__module__))
+
+
+def sources_of(module: str) -> list[Path]:
+    """The Python files in the folder of a module that has been imported."""
+    source = getattr(sys.modules.get(module), "__file__", None)
+    return list(Path(source).parent.glob("[!.]*.py")) if source else []

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from robustrec.catalogue.declarations import Folder, import_object, is_code, locate, read_toml
 from robustrec.catalogue.errors import InputError, UnknownKeyError, suggest, traced
@@ -15,6 +15,7 @@ from robustrec.catalogue.settings import Settings, validate
 class Declared(Settings):
     """The keys that every attack and detector takes."""
 
+    name: str | None = Field(default=None, min_length=1)  # of its rows, unless its entry has one
     summary: str = ""
     source: str = ""
     timeout: Timeout = DEFAULT_TIMEOUT  # for a user's own engine

@@ -1,17 +1,32 @@
 """The `robustrec` command: its subcommands, and how errors become exit codes."""
 
+import signal
 import sys
 import warnings
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from robustrec.catalogue.errors import InputError, PluginError, RunError
 from robustrec.cli import experiments, searches, tools, verdicts
+from robustrec.cli.streams import standard_streams
 from robustrec.reporting.text import printable
+
+
+class _Commands(TyperGroup):
+    def invoke(self, context: Any) -> Any:
+        try:
+            return super().invoke(context)
+        except (EOFError, BrokenPipeError) as error:  # Typer would exit with 1, as if a gate had failed
+            raise RunError(
+                f"A file or connection ended early ({error}). Run the same command again."
+            ) from error
+
 
 app = typer.Typer(
     help="How far can fake accounts bend your recommender? Start with: robustrec scenario --data ratings.csv",
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -52,8 +67,26 @@ def _global_options(
 
 def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"{printable(str(message))}\n"
+    # As an exception, so that plug-ins are stopped and scratch files removed before we exit.
+    signal.signal(signal.SIGTERM, _terminate)
+    with standard_streams():
+        _run()
+
+
+class _Terminated(BaseException):
+    """Not a SystemExit, which would be taken for the failure of the plug-in that is running."""
+
+
+def _terminate(*_: object) -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    raise _Terminated
+
+
+def _run() -> None:
     try:
         app(prog_name="robustrec")
+    except _Terminated:
+        sys.exit(128 + signal.SIGTERM)
     except InputError as error:
         _stop(str(error), 2)
     except (PluginError, RunError) as error:

@@ -4,8 +4,8 @@ import hashlib
 import os
 import platform
 import shutil
-import sys
 from collections.abc import Iterator
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from robustrec.catalogue.declarations import bundled, is_code, is_file, read_toml
+from robustrec.catalogue.guarding import sources_of
 from robustrec.experiment.plan import Plan
 
 M = TypeVar("M", bound=BaseModel)
@@ -29,7 +30,7 @@ class Checkpoint:
         self._folder = home and home / run
         if home and self._folder:
             for stale in set(home.glob("*")) - {self._folder}:
-                shutil.rmtree(stale)
+                shutil.rmtree(stale, ignore_errors=True)  # a file manager leaves files of its own
             self._folder.mkdir(parents=True, exist_ok=True)
 
     def save(self, name: str, document: BaseModel) -> None:
@@ -66,17 +67,24 @@ def fingerprint(plan: Plan, base: Path) -> str:
         return plan.token  # what a live object holds cannot be known
     digest = hashlib.sha256(plan.ratings.digest.encode())
     settings = [plan.scenario.model_dump(exclude={"gate", "tolerance", "data"}), *map(dict, plan.parts)]
-    digest.update(repr([settings, plan.target_sets(), plan.ratings.scale, versions()]).encode())
+    digest.update(repr([settings, plan.target_sets(), plan.ratings.scale, versions(), release()]).encode())
     if info := plan.ratings.item_info:
         digest.update("\0".join(info.titles).encode() + np.packbits(info.genres).tobytes())
-    for path in sorted({*_our_files(), *_named_files(settings, base), *_named_files(settings, Path())}):
+    for path in sorted({*_named_files(settings, base), *_named_files(settings, Path())}):
         digest.update(repr((path.stat().st_size, path.stat().st_mtime_ns)).encode())
     return digest.hexdigest()[:32]
 
 
-def _our_files() -> Iterator[Path]:
-    yield from Path(__file__).parents[1].rglob("*.py")
-    yield from bundled("detectors").iterdir()
+@cache
+def release() -> str:
+    """A digest of our code and bundled parts, which tells apart even installs with one version number."""
+    parts = [path for folder in ("attacks", "detectors") for path in bundled(folder).iterdir()]
+    files = [*sorted(Path(__file__).parents[1].rglob("*.py")), *sorted(parts)]
+    digest = hashlib.sha256()
+    for path in files:
+        if path.is_file() and not path.name.startswith("."):
+            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))  # as git writes them on Windows
+    return digest.hexdigest()[:12]
 
 
 def _named_files(setting: Any, base: Path) -> Iterator[Path]:
@@ -85,9 +93,8 @@ def _named_files(setting: Any, base: Path) -> Iterator[Path]:
         for each in setting.values() if isinstance(setting, dict) else setting:
             yield from _named_files(each, base)
     elif isinstance(setting, str):
-        module = sys.modules.get(setting.partition(":")[0]) if is_code(setting) else None
-        if source := getattr(module, "__file__", None):
-            yield from Path(source).parent.glob("*.py")
+        if is_code(setting) and (sources := sources_of(setting.partition(":")[0])):
+            yield from sources
         elif os.path.isfile(base / setting):  # noqa: PTH113 - any text may be here, and this never raises
             yield base / setting
             if is_file(setting):

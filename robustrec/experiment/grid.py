@@ -117,10 +117,12 @@ def expand_recommenders(
             raise InputError("A [[recommender]] needs a kind, or a command.")
         options = entry.options | {key: value for key, value in chosen.items() if value is not None}
         recommender = _load(load_recommender, entry, kind, options, base)
-        part = describe("recommender", entry.name, "command" if kind is None else kind, recommender)
+        filed = read_toml(base / kind) if isinstance(kind, str) and is_file(kind) else {}
+        name = entry.name or str(filed.get("name", ""))
+        part = describe("recommender", name, "command" if kind is None else kind, recommender)
         columns = {key: getattr(recommender, key, chosen[key]) for key in KNN_COLUMNS}
         contender = Contender({"recommender": part.name, **columns}, part, recommender)
-        keys = _cap_keys(entry, kind, base)
+        keys = _cap_keys(entry, kind, filed)
         contenders.append(_capped(contender, keys.cap, keys.allowance) if keys.cap else contender)
         if try_cap and not keys.cap:
             twins.append(_capped(contender, try_cap, keys.allowance, f"{part.name}+cap"))
@@ -129,9 +131,8 @@ def expand_recommenders(
     return _distinct(contenders + twins)
 
 
-def _cap_keys(entry: RecommenderEntry, kind: Any, base: Path) -> CapKeys:
+def _cap_keys(entry: RecommenderEntry, kind: Any, filed: Mapping[str, Any]) -> CapKeys:
     """The entry's, laid over those of the file that it names."""
-    filed = read_toml(base / kind) if isinstance(kind, str) and is_file(kind) else {}
     written = [*filed.items(), *entry]
     keys = {key: value for key, value in written if key in CapKeys.model_fields and value is not None}
     return validate(CapKeys, keys, str(kind))

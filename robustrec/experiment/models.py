@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 
+from robustrec.catalogue.guarding import is_own
 from robustrec.data.arrays import Flags, Floats, ratio
 from robustrec.data.ratings import Ratings
 from robustrec.defences.allocation import Recipients
@@ -97,7 +98,9 @@ class Models:
         plan = self.plan
         recommender = plan.contenders[place].recommender
         context = Context.for_data(plan.ratings, plan.scenario.seed, self.threads)
-        if not recommender.updates or _thinned(ratings, self.genuine).any():
+        # A user's subclass may fit in its own way, which the updates that it inherits would pass by.
+        inherited = is_own(recommender) and "updates" not in vars(type(recommender))
+        if inherited or not recommender.updates or _thinned(ratings, self.genuine).any():
             return recommender.fit(ratings, context)
         first = next(team[0] for team in plan.teams if place in team)
         if first not in self._clean:

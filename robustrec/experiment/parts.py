@@ -3,6 +3,8 @@
 import math
 import os
 import re
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -10,7 +12,6 @@ from pydantic import BaseModel
 from robustrec.catalogue.declarations import is_code, is_file
 from robustrec.catalogue.guarding import is_own
 from robustrec.catalogue.registry import RECOMMENDERS
-from robustrec.data.ratings import Ratings
 from robustrec.experiment.results import Part
 
 _FOLDERS = re.compile(r"""(?<![\w.:/\\])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'"]+[/\\])+""")
@@ -19,7 +20,8 @@ _SECRET = re.compile(
 )
 _SECRET_VALUES = re.compile(rf"(://)[^/\s@]+(?=@)|((?:{_SECRET.pattern})\w*=)[^\s&;]+", re.IGNORECASE)
 _HIDDEN = "***"
-_WORDS = re.compile(r"""(['"]?)([^\s'",:;()\[\]]*[^\s'",:;()\[\].])""")
+# These keys hold ids and names from the data, which may look like paths or passwords and are neither.
+_VERBATIM = {"target", "targets", "columns", "missing"}
 
 
 def describe(
@@ -36,9 +38,10 @@ def describe(
     ours = {listing.reference for listing in RECOMMENDERS.values()}
     engine = f"{type(built[-1]).__module__}:{type(built[-1]).__name__}"
     settings.pop("timeout", None)  # it changes no figure
+    declared = None if role == "recommender" else settings.pop("name", None)
     return Part(
         role=role,
-        name=name or label,
+        name=name or declared or label,
         kind=label,
         own=engine not in ours if role == "recommender" else is_own(built[-1]),
         summary=settings.pop("summary", listing.summary if listing else ""),
@@ -47,45 +50,55 @@ def describe(
     )
 
 
-def shareable(given: Any) -> Any:
-    """As JSON values, with only the class of an object, the last part of an absolute path, and no secret."""
+def shareable(given: Any, text: Callable[[str], str] | None = None) -> Any:
+    """As JSON values, with only the class of an object, and no secret.
+
+    `text` rewrites each string. By default it leaves only the last part of an absolute path.
+    """
+    text = text or _without_folders
     if isinstance(given, BaseModel):
-        return shareable(dict(given))
+        return shareable(dict(given), text)
     if isinstance(given, dict):
-        return {str(key): _unless_secret(str(key), value) for key, value in given.items()}
+        return {str(key): _of_key(str(key), value, text) for key, value in given.items()}
     if isinstance(given, list | tuple):
         # In a command, a flag names the word after it.
         flags = [
             "",
             *(each if isinstance(each, str) and re.fullmatch(r"-[-\w]+", each) else "" for each in given),
         ]
-        return [_unless_secret(flag, value) for flag, value in zip(flags, given, strict=False)]
+        return [_of_key(flag, value, text) for flag, value in zip(flags, given, strict=False)]
     if isinstance(given, str | os.PathLike):
-        text = os.fspath(given)
-        return re.split(r"[/\\]", text)[-1] if os.path.isabs(text) else discreet(text)  # noqa: PTH117
+        return text(os.fspath(given))
     if isinstance(given, float) and not math.isfinite(given):
         return str(given)
     return given if isinstance(given, int | float | None) else _class_name(given)
 
 
-def discreet(text: str) -> str:
-    """Without folders, and without the passwords of addresses and of `name=value` pairs."""
-    return _FOLDERS.sub("", _SECRET_VALUES.sub(lambda found: f"{found[1] or found[2]}{_HIDDEN}", text))
+def for_command(word: str) -> str:
+    """A word of a command that is run in the working folder. Results hold no absolute path."""
+    if not Path(word).is_absolute():
+        return _without_passwords(word)
+    path, here = Path(word).parent.resolve() / Path(word).name, Path.cwd()
+    if path.parts[:2] == here.parts[:2]:
+        return os.path.relpath(path, here)
+    return f"YOUR-FOLDER/{path.name}"  # a path by way of the root would be absolute in all but name
 
 
-def without_users(message: str, ratings: Ratings) -> str:
-    """A plug-in's error may quote a user's id. Bare numbers and the ids of items are left alone."""
-
-    def hidden(found: re.Match[str]) -> str:
-        quote, word = found.groups()
-        is_user = ratings.user_ids.find([word])[0] >= 0 > ratings.item_ids.find([word])[0]
-        return quote + _HIDDEN if is_user and (quote or not word.isdigit()) else found[0]
-
-    return _WORDS.sub(hidden, message)
+def _without_folders(setting: str) -> str:
+    if Path(setting).is_absolute():
+        return re.split(r"[/\\]", setting)[-1]
+    return _FOLDERS.sub("", _without_passwords(setting))
 
 
-def _unless_secret(name: str, value: Any) -> Any:
-    return _HIDDEN if isinstance(value, str) and _SECRET.search(name) else shareable(value)
+def _without_passwords(setting: str) -> str:
+    """Those of addresses and of `name=value` pairs."""
+    return _SECRET_VALUES.sub(lambda found: f"{found[1] or found[2]}{_HIDDEN}", setting)
+
+
+def _of_key(key: str, value: Any, text: Callable[[str], str]) -> Any:
+    if isinstance(value, str) and _SECRET.search(key):
+        return _HIDDEN
+    return shareable(value, str if key in _VERBATIM else text)
 
 
 def _class_name(given: Any) -> str:

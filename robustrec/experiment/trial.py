@@ -28,7 +28,7 @@ _worker = local()
 def keeps_all_folds(plan: Plan) -> bool:
     """Whether a worker has use and room for every fold's ratings and clean models."""
     models = sum(plan.contenders[team[0]].recommender.updates for team in plan.teams)
-    fold = 20 * len(plan.ratings) + models * (24 * len(plan.ratings) + 2_000 * len(plan.scored))
+    fold = 20 * len(plan.ratings) + models * (24 * len(plan.ratings) + 2_000 * plan.ratings.n_users)
     return bool(plan.cells) and fold * plan.scenario.trial_count <= _CACHED_BYTES
 
 

@@ -5,23 +5,24 @@ import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from threading import Thread, current_thread, main_thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
-import psutil
 
 from robustrec.attacks.profile import ProfileEngine
 from robustrec.catalogue.errors import InputError, RunError
+from robustrec.experiment import memory
+from robustrec.experiment.cluster import RESUME, run_on_cluster
+from robustrec.experiment.failures import gathering, tell
 from robustrec.experiment.plan import Plan
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-# What a worker needs at its peak; see docs/scale.md.
-_BYTES_AT_REST, _BYTES_A_RATING, _BYTES_A_RATING_SCANNED = 500_000_000, 100, 170
 _BRIEF_RATINGS = 3_000_000  # summed over all fits: about two seconds of work
 
 
@@ -42,8 +43,7 @@ class Workers:
 
     def processes(self, plan: Plan) -> int:
         """How many fit in memory."""
-        each = _BYTES_A_RATING_SCANNED if plan.guards else _BYTES_A_RATING
-        need, free = _BYTES_AT_REST + each * len(plan.ratings), psutil.virtual_memory().available
+        need, free = memory.needed(plan), memory.available()
         if need > free and not self.scheduler:
             raise InputError(
                 f"This data needs about {need / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB are free. "
@@ -57,25 +57,40 @@ class Workers:
         """`work(plan, task, threads)` for each task, as they finish."""
         if not tasks:
             return
-        with ExitStack() as stack:
-            if self.scheduler:
-                shared, threads = _join_cluster(self.scheduler, plan, stack), 1
-                options: dict[str, Any] = {"n_jobs": -1}
-            else:
-                brief = self.jobs is None and _is_brief(plan, fits_each * len(tasks))
-                processes = 1 if brief else min(self.processes(plan), len(tasks))
-                shared, threads = plan, self.cores // processes
-                options = {"n_jobs": processes, "initializer": _end_with, "initargs": (os.getpid(),)}
-            parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, **options)
-            try:
-                with _deaf_to_ctrl_c():
-                    finished = parallel(joblib.delayed(work)(shared, task, threads) for task in tasks)
-                yield from finished
-            except BrokenExecutor:
-                raise RunError(
-                    "A worker died, most often for lack of memory; if so, lower --jobs. "
-                    "The same command goes on from the finished trials."
-                ) from None
+        if self.scheduler:
+            calls = [partial(_with_texts, work, task=task, threads=1) for task in tasks]
+            finished = run_on_cluster(self.scheduler, plan, calls)
+        else:
+            brief = self.jobs is None and _is_brief(plan, fits_each * len(tasks))
+            processes = 1 if brief else min(self.processes(plan), len(tasks))
+            threads = self.cores // processes
+            calls = [partial(_with_texts, work, task=task, threads=threads) for task in tasks]
+            finished = _run_here(processes, plan, calls)
+        told: set[str] = set()
+        for result, texts in finished:
+            for text in texts:
+                if text not in told:
+                    told.add(text)
+                    tell(text)
+            yield result
+
+
+def _with_texts(work: Callable[[Plan, T, int], R], plan: Plan, task: T, threads: int) -> tuple[R, list[str]]:
+    with gathering() as texts:
+        return work(plan, task, threads), texts
+
+
+def _run_here(processes: int, plan: Plan, calls: Sequence[Callable[[Plan], R]]) -> Iterator[R]:
+    options = {"n_jobs": processes, "initializer": _end_with, "initargs": (os.getpid(),)}
+    parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, **options)
+    try:
+        with _deaf_to_ctrl_c():
+            finished = parallel(joblib.delayed(call)(plan) for call in calls)
+        yield from finished
+    except BrokenExecutor:
+        raise RunError(
+            f"A worker died, most often for lack of memory; if so, lower --jobs. {RESUME}"
+        ) from None
 
 
 def _is_brief(plan: Plan, fits: int) -> bool:
@@ -106,17 +121,3 @@ def _end_with(parent: int) -> None:
 
     if os.name == "posix":  # elsewhere a process keeps its parent's number
         Thread(target=watch, daemon=True).start()
-
-
-def _join_cluster(address: str, plan: Plan, stack: ExitStack) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('--scheduler needs Dask. Install it with: pip install ".[cluster]"') from None
-    try:
-        client = stack.enter_context(Client(address, timeout=10))
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}: {error}. Check the address.") from None
-    stack.enter_context(joblib.parallel_config(backend="dask", wait_for_workers_timeout=60))
-    # As a task and not as scattered data, so that the cluster can make it again if its holder dies.
-    return client.submit(lambda: plan, pure=False)

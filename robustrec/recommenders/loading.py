@@ -38,7 +38,7 @@ def load_recommender(
 def _from_file(path: Path, options: dict[str, Any]) -> Recommender:
     keys = read_toml(path) | options
     kind = keys.pop("kind", None)
-    for key in ("cap", "allowance"):  # not the model's: whoever lays the cap over it reads them
+    for key in ("name", "cap", "allowance"):  # not the model's: whoever runs it reads them
         keys.pop(key, None)
     if not (isinstance(kind, str) and not is_file(kind)) and not (kind is None and "command" in keys):
         raise InputError(f'{path} needs a command, or a kind: a built-in name or "package.module:Class".')

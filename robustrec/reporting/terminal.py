@@ -31,8 +31,6 @@ def as_text(blocks: Sequence[document.Block]) -> str:
 def _write(console: Console, blocks: Sequence[document.Block]) -> None:
     if not console.is_terminal:
         console.width = _LOG_WIDTH
-    if isinstance(console.file, io.TextIOWrapper):
-        console.file.reconfigure(errors="backslashreplace")  # an id may lie outside the terminal's encoding
     for block in document.plain(blocks):
         # A command, or a sentence in a log, stays on one line, where it can be copied or searched for.
         whole = block["kind"] != "table" and (not console.is_terminal or block.get("style") == "code")

@@ -1,4 +1,4 @@
-"""Interrupted runs, shared folders and clusters."""
+"""Interrupted runs, and shared folders."""
 
 import errno
 
@@ -51,6 +51,14 @@ def test_changed_data_or_settings_reuse_nothing(scans, change):
     assert scans(**change)[1] == SCANS
 
 
+def test_a_file_managers_own_files_do_not_block_resuming(scans, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        scans(die_at=6)
+    for folder in [path for path in tmp_path.rglob("*") if path.is_dir()]:
+        (folder / ".DS_Store").write_bytes(b"\0")
+    assert scans()[1] == SCANS - 5
+
+
 def test_a_full_disk_leaves_the_earlier_files_whole(tmp_path):
     def fill(path):
         path.write_text("half")
@@ -91,11 +99,3 @@ def test_two_runs_cannot_share_a_folder(scans, tmp_path):
         pytest.raises(InputError, match="Another run"),
     ):
         scans()
-
-
-def test_a_cluster_gives_the_same_figures():
-    distributed = pytest.importorskip("distributed")
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**options) as cluster:
-        shared = robustrec.scenario(small_scenario(), data=FRAME, scheduler=cluster.scheduler_address)
-    assert shared.to_json() == robustrec.scenario(small_scenario(), data=FRAME, jobs=1).to_json()

@@ -171,7 +171,7 @@ def test_a_target_is_found_as_the_file_spells_it(spellings, tmp_path):
     assert ratings.item_ids.names[named_targets(ratings, [spellings[0]])].tolist() == [as_read]
 
 
-def test_partial_knowledge_shows_the_engine_that_share_alone():
+def test_partial_knowledge_shows_the_engine_that_share_alone(in_this_process):
     seen = []
 
     class Spy:

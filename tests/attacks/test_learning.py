@@ -148,7 +148,7 @@ class Recorder:
         return Findings(np.zeros(ratings.n_users), np.zeros(ratings.n_users, bool))
 
 
-def test_the_attackers_detector_is_the_named_one_with_another_seed():
+def test_the_attackers_detector_is_the_named_one_with_another_seed(in_this_process):
     def draws(attack):
         DRAWS.clear()
         detector = {"kind": f"{__name__}:Recorder"}

@@ -28,7 +28,7 @@ class Longest:
         return Findings(**found | self.changes)
 
 
-def test_a_detector_sees_no_ids_and_its_findings_are_mapped_back():
+def test_a_detector_sees_no_ids_and_its_findings_are_mapped_back(in_this_process):
     whole = ratings_of({"ann": {"a": 1}, "bob": {"b": 2, "c": 3, "d": 4}, "eve": {"b": 5}})
     engine = Longest()
     found = Screen(Claims(), engine).run(whole.without(np.array([True, False, False])), seed=0)
@@ -37,7 +37,7 @@ def test_a_detector_sees_no_ids_and_its_findings_are_mapped_back():
     assert whole.item_ids.names[found.items[0].item] == "d"
 
 
-def test_the_order_of_accounts_tells_nothing():
+def test_the_order_of_accounts_tells_nothing(in_this_process):
     engine = Longest()
     Screen(Claims(), engine).run(demo(), seed=0)
     assert engine.seen.item_info is None

@@ -146,7 +146,7 @@ def test_a_failure_empties_its_own_rows_and_names_no_folder(tmp_path, monkeypatc
         small_scenario(detector=[detector("Breaks"), detector("FlagsHaters")]), data=FRAME, jobs=1
     )
     assert {(each.detector, each.message.partition(", line ")[0]) for each in results.failures} == {
-        ("Breaks", "The detector Breaks raised ZeroDivisionError: in detector.py (stand_ins.py")
+        ("Breaks", "The detector Breaks raised ZeroDivisionError (stand_ins.py")
     }
     assert {row.value for row in results.rows if row.detector == "Breaks"} == {None}
     assert {row for row in results.rows if row.detector != "Breaks"} == set(run().rows)

@@ -1,12 +1,10 @@
-import time
-
 import numpy as np
-import psutil
 import pytest
 
 from robustrec.catalogue.errors import PluginError
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.loading import load_recommender
+from tests.api.running import eventually, is_running
 from tests.support import ratings_of
 
 RATINGS = ratings_of({"007": {"x": 5}, "b": {"x": 3, "y": 2}, "c": {"y": 1, "z": 4.5}})
@@ -64,9 +62,9 @@ def test_the_program_gets_its_files_and_may_score_candidates(tmp_path):
         ("", "wrote nothing to {lists}"),
         ("user,item ", "no list for any"),
         ("user,item c,x", "no list for any"),
-        ("user,item b,q", "unknown item 'q'"),
+        ("user,item b,q", "unknown item.*item q"),
         ("user,item 7,z", "users who are not in the ratings"),
-        ("user,item b,y", "item 'y' to one who rated it"),
+        ("user,item b,y", "to one who rated it.*item y"),
         ("user,item b,z b,z", "twice"),
         ("user,item,score b,z,1 007,z,nan", "line 3.*not a number"),
         ("007,y,40 007,z,90", "needs a header"),
@@ -79,7 +77,7 @@ def test_unusable_lists_fail(lists, message, tmp_path):
 
 
 def test_a_failing_program_is_quoted_even_if_it_wrote_lists(tmp_path):
-    with pytest.raises(PluginError, match=r"exit code 4\. out of memory"):
+    with pytest.raises(PluginError, match=r"exit code 4\..*out of memory"):
         ask('echo b,z > "$2"; echo out of memory >&2; exit 4', tmp_path)
 
 
@@ -89,16 +87,7 @@ def test_a_program_without_scores_cannot_rank_pairs(tmp_path):
 
 
 def test_a_hang_is_stopped_with_its_children(tmp_path):
-    def is_running(pid):
-        try:
-            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
     with pytest.raises(PluginError, match="stopped after 1 s"):
         ask("sleep 60 & echo $! > child; wait", tmp_path, timeout=1)
 
-    child, deadline = int((tmp_path / "child").read_text()), time.monotonic() + 10
-    while is_running(child) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert not is_running(child)
+    assert eventually(lambda: not is_running(int((tmp_path / "child").read_text())))

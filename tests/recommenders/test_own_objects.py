@@ -70,12 +70,33 @@ def test_an_instance_is_copied_and_seeded_for_each_fit():
     assert np.isnan(first.predictions).all()
 
 
+def test_torch_is_seeded_when_a_fit_imports_it_and_is_not_imported_otherwise():
+    def score(user, items):
+        imported = "torch" in sys.modules
+        import torch
+
+        return np.arange(len(items)) + torch.rand(1).item() + 100 * imported * (user == "007")
+
+    import torch
+
+    drawn = torch.rand(1, generator=torch.Generator().manual_seed(7)).item()
+    recommender = load_recommender(plugin(score))
+
+    (answer,) = recommender.fit(RATINGS, Context(seed=7)).answer(QUERY, [recommender])
+
+    assert answer.scores[0] == 1 + drawn
+
+
 @pytest.mark.parametrize(
     ("fit", "timeout", "message"),
     [
         (lambda ratings: time.sleep(60), 1.5, "stopped after 1.5 s"),
         (lambda ratings: os._exit(0), 60, "ended its process"),
-        (lambda ratings: ratings["stars"], 60, "'Mine' failed: fit raised KeyError: 'stars'"),
+        (
+            lambda ratings: ratings["stars"],
+            60,
+            r"'Mine' failed: fit raised KeyError \(test_own_objects.*stars",
+        ),
     ],
 )
 def test_a_fit_that_hangs_dies_or_raises_fails(fit, timeout, message):

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
 import numpy as np
 from pydantic import Field, model_validator
 
+from robustrec.catalogue.guarding import is_own
 from robustrec.data.arrays import Floats, Indices
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
@@ -43,6 +44,8 @@ class UserKnn(Recommender):
 
     @property
     def model_key(self) -> Hashable:
+        if is_own(self):  # a user's subclass may fit, or measure similarity, in another way
+            return self
         return tuple(getattr(self, name) for name in UserKnn.model_fields)
 
     @abstractmethod

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import pandas as pd
@@ -14,6 +13,7 @@ from pydantic import field_validator
 from robustrec.catalogue.errors import InputError, PluginError
 from robustrec.catalogue.guarding import DEFAULT_TIMEOUT, Timeout
 from robustrec.catalogue.loading import construct
+from robustrec.catalogue.processes import scratch_folder
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Model, Query, Recommender
 from robustrec.recommenders.own.outputs import read_lists, read_scores
@@ -86,8 +86,8 @@ class _CommandModel:
             "users": pd.DataFrame({"user": user_names[served]}),
             "candidates": pd.DataFrame(pairs).drop_duplicates(),
         }
-        with TemporaryDirectory(prefix="robustrec-") as scratch:
-            paths = {file: Path(scratch, f"{file}.csv") for file in _FILES}
+        with scratch_folder() as scratch:
+            paths = {file: scratch / f"{file}.csv" for file in _FILES}
             for file in used & tables.keys():
                 tables[file].to_csv(paths[file], index=False, lineterminator="\n")
             values = {**paths, "top": max(query.top, 1), "seed": self.seed}
@@ -98,6 +98,6 @@ class _CommandModel:
                     read_lists(paths["lists"], ratings, self.seed, query, answer)
                 if "scores" in used and askable.any():
                     read_scores(paths["scores"], ratings, query, askable, answer)
-            except InputError as error:
-                raise PluginError(f"{name} failed: {str(error).replace(scratch, '')}") from None
+            except PluginError as error:
+                raise PluginError(f"{name} failed: {error.message}", error.quoted) from None
         return [answer] * len(rankers)

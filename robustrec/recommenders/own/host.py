@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import random
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,10 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robustrec.catalogue.errors import PluginError, traced
+from robustrec.catalogue.errors import PluginError
 from robustrec.data.arrays import Floats, Indices, Texts
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Query
+from robustrec.recommenders.own.seeding import seed_global_generators
 from robustrec.recommenders.own.training import training_table
 from robustrec.recommenders.scoring import Scored, answer_by
 
@@ -79,19 +79,17 @@ def _call(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return function(*arguments)
     except (Exception, SystemExit) as error:
-        raise PluginError(f"{name} raised {traced(error)}.") from error
+        raise PluginError.raised(name, error) from error
 
 
 def main(job: Path, reply: Path) -> None:
     build, ratings, context, query = pickle.loads(job.read_bytes())
-    # Libraries that are given no seed draw from these, and stages must differ by their data alone.
-    random.seed(context.seed)
-    np.random.seed(context.seed % 2**32)  # noqa: NPY002
-    outcome: Answer | str
+    seed_global_generators(context.seed)
+    outcome: Answer | PluginError
     try:
         outcome = consult(_call("building it", lambda: pickle.loads(build)()), ratings, context, query)
     except PluginError as error:
-        outcome = str(error)
+        outcome = error
     reply.write_bytes(pickle.dumps(outcome))
 
 

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import cloudpickle
 
 from robustrec.catalogue.errors import InputError, PluginError
 from robustrec.catalogue.guarding import DEFAULT_TIMEOUT, Timeout
+from robustrec.catalogue.processes import scratch_folder
 from robustrec.catalogue.settings import validate
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Model, Query, Recommender
@@ -28,7 +28,7 @@ class Recipe:
     name: str
     build: bytes  # a pickled function without arguments
     folder: Path
-    import_path: str
+    import_path: tuple[str, ...]
 
 
 class ObjectRecommender(Recommender):
@@ -46,8 +46,7 @@ class ObjectRecommender(Recommender):
                 f"The recommender {name!r} cannot be copied for each fit: {error}. "
                 "Open files, locks and connections in its fit method, or pass its class."
             ) from error
-        import_path = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)
-        recommender._recipe = Recipe(name, pickled, folder.resolve(), import_path)
+        recommender._recipe = Recipe(name, pickled, folder.resolve(), _import_path())
         return recommender
 
     @property
@@ -69,13 +68,20 @@ class _ObjectModel:
 
     def answer(self, query: Query, rankers: Sequence[Recommender]) -> list[Answer]:
         recipe, name = self.recipe, f"The recommender {self.recipe.name!r}"
-        with TemporaryDirectory(prefix="robustrec-") as scratch:
-            job, reply = Path(scratch, "job"), Path(scratch, "reply")
+        with scratch_folder() as scratch:
+            job, reply = scratch / "job", scratch / "reply"
             job.write_bytes(pickle.dumps((recipe.build, self.ratings, self.context, query)))
             command = [sys.executable, "-P", "-m", _HOST, str(job), str(reply)]
-            variables = {"PYTHONPATH": recipe.import_path, "PYTHONHASHSEED": "0"}
-            run(command, name, recipe.folder, self.timeout, variables)
-            outcome = pickle.loads(reply.read_bytes()) if reply.exists() else "it ended its process."
-        if isinstance(outcome, str):
-            raise PluginError(f"{name} failed: {outcome}")
+            # A cluster's worker has its own places for modules, and they come first.
+            path = os.pathsep.join(dict.fromkeys([*_import_path(), *recipe.import_path]))
+            run(command, name, recipe.folder, self.timeout, {"PYTHONPATH": path, "PYTHONHASHSEED": "0"})
+            outcome = (
+                pickle.loads(reply.read_bytes()) if reply.exists() else PluginError("it ended its process.")
+            )
+        if isinstance(outcome, PluginError):
+            raise PluginError(f"{name} failed: {outcome.message}", outcome.quoted)
         return [outcome] * len(rankers)
+
+
+def _import_path() -> tuple[str, ...]:
+    return tuple(str(Path(entry).resolve()) for entry in sys.path)

@@ -1,4 +1,4 @@
-"""Reads and checks what a program wrote. Messages name no user, as they go into results."""
+"""Reads and checks what a program wrote."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from robustrec.catalogue.errors import InputError
+from robustrec.catalogue.errors import InputError, PluginError
 from robustrec.data.arrays import Flags, Floats, Indices, starts_of
 from robustrec.data.ratings import Ratings
 from robustrec.data.reading.companions import read_columns
-from robustrec.data.reading.table import shown
 from robustrec.kernels.best import best_of_each
 from robustrec.recommenders.base import Answer, Query, tie_lots
 
@@ -21,16 +20,17 @@ def read_lists(path: Path, ratings: Ratings, seed: int, query: Query, answer: An
     table = _read(path, ratings, (), ("unnamed", "rank", "score", "prediction"))
     rated = np.isin(table.index, _pairs(ratings, ratings.users, ratings.items))
     for item in table["item"][rated][:1]:
-        raise InputError(
-            f"{path.name} offers the item {shown(ratings.item_ids.names[item])} to one who rated it. "
-            "Leave out each user's rated items, as they stand in the ratings file that the program is given."
+        raise PluginError(
+            f"{path.name} offers an item to one who rated it. "
+            "Leave out each user's rated items, as they stand in the ratings file that the program is given.",
+            f"item {ratings.item_ids.names[item]}",
         )
     rows = np.full(ratings.n_users, -1)
     rows[query.users] = np.arange(len(query.users))
     table = table.assign(row=rows[table["user"]], merit=_merit(table, path))
     table = table[(table["row"] >= 0) & (ratings.user_counts[table["user"]] > 0)].sort_values("row")
     if table.empty:
-        raise InputError(f"{path.name} has no list for any of the users who were asked about.")
+        raise PluginError(f"{path.name} has no list for any of the users who were asked about.")
 
     starts = starts_of(np.bincount(table["row"], minlength=len(query.users)))
     merit, items = np.array(table["merit"], np.float64), np.array(table["item"], np.int32)
@@ -47,7 +47,7 @@ def read_scores(path: Path, ratings: Ratings, query: Query, askable: Flags, answ
     places = table.index.get_indexer(pd.Index(_pairs(ratings, query.users[query.rows], query.items)))
     found = askable & (places >= 0)
     if not found.any():
-        raise InputError(f"{path.name} scores none of the candidates.")
+        raise PluginError(f"{path.name} scores none of the candidates.")
     answer.scores[found] = table["score"].to_numpy()[places[found]]
     answer.predictions[found] = _predictions(table, ratings)[places[found]]
 
@@ -55,17 +55,22 @@ def read_scores(path: Path, ratings: Ratings, query: Query, askable: Flags, answ
 def _read(path: Path, ratings: Ratings, required: Sequence[str], optional: Sequence[str]) -> pd.DataFrame:
     """With users and items as positions, and indexed by pair."""
     if not path.is_file() or not path.stat().st_size:
-        raise InputError(f"it wrote nothing to {{{path.stem}}}.")
-    table = read_columns(path, ("user", "item", *required), optional)
+        raise PluginError(f"it wrote nothing to {{{path.stem}}}.")
+    try:
+        table = read_columns(path, ("user", "item", *required), optional)
+    except InputError as error:
+        raise PluginError(f"{path.name} cannot be read as a table of users and items.", str(error)) from None
     users, items = ratings.user_ids.find(table["user"]), ratings.item_ids.find(table["item"])
     if (users < 0).any():
-        raise InputError(f"{path.name} names users who are not in the ratings. Write ids as they were given.")
+        raise PluginError(
+            f"{path.name} names users who are not in the ratings. Write ids as they were given."
+        )
     for item in table["item"][items < 0][:1]:
-        raise InputError(f"{path.name} names the unknown item {shown(item)}. Write ids as they were given.")
+        raise PluginError(f"{path.name} names an unknown item. Write ids as they were given.", f"item {item}")
     table = table.assign(user=users, item=items).set_index(pd.Index(_pairs(ratings, users, items)))
     for item in table["item"][table.index.duplicated()][:1]:
-        raise InputError(
-            f"{path.name} has the item {shown(ratings.item_ids.names[item])} twice for one user."
+        raise PluginError(
+            f"{path.name} has an item twice for one user.", f"item {ratings.item_ids.names[item]}"
         )
     return table
 
@@ -76,7 +81,7 @@ def _merit(table: pd.DataFrame, path: Path) -> pd.Series:
         # Scores taken for ranks would turn every list upside down.
         ranks = table.groupby("user")["unnamed"].rank(method="first")
         if not any((table["unnamed"] == ranks - first).all() for first in (0, 1)):
-            raise InputError(f"{path.name} needs a header: user,item,rank or user,item,score.")
+            raise PluginError(f"{path.name} needs a header: user,item,rank or user,item,score.")
         return -ranks
     if "rank" in table:
         return -table["rank"]

@@ -1,14 +1,13 @@
 """Runs a plug-in in a process of its own, so that it can be stopped and cannot take the run down."""
 
 import os
-import signal
 import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from robustrec.catalogue.errors import PluginError
+from robustrec.catalogue.processes import ending, start, stop
 
 _LAST_WORDS = 400  # bytes
 
@@ -24,14 +23,13 @@ def run(
     # A file and not a pipe: it takes any amount, and a child that is left behind cannot hold it open on us.
     with TemporaryFile() as log:
         try:
-            process = subprocess.Popen(
+            process = start(
                 command,
-                cwd=folder,
+                cwd=folder if folder.is_dir() else None,  # a cluster's worker need not have it
                 env={**os.environ, **(variables or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=log,
-                start_new_session=True,
             )
         except OSError as error:
             raise PluginError(f"{name} could not be started: {error.strerror}.") from None
@@ -42,19 +40,8 @@ def run(
                 f"{name} was stopped after {timeout:g} s. If it needs longer, raise its timeout."
             ) from None
         finally:
-            _stop(process)
+            stop(process)
         if status:
             log.seek(max(log.seek(0, os.SEEK_END) - _LAST_WORDS, 0))
             words = " ".join(log.read().decode(errors="replace").split())
-            ending = f"exit code {status}" if status > 0 else f"signal {-status}"
-            raise PluginError(f"{name} ended with {ending}. {words}".strip())
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    if hasattr(os, "killpg"):
-        with suppress(
-            ProcessLookupError, PermissionError
-        ):  # macOS gives the latter for a group that has ended
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.wait()
+            raise PluginError(f"{name} ended with {ending(status)}.", words)
