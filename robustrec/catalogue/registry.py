@@ -17,7 +17,7 @@ RECOMMENDERS = {
     "pruned": Listing(f"{_RANKERS}:Pruned", "User-kNN that leaves out predictions of low confidence."),
     "hardened": Listing(
         "robustrec.recommenders.knn.hardened:Hardened",
-        "User-kNN that shows an item to no more users than its fans can vouch for.",
+        "User-kNN under a tight exposure cap, which leaves fake accounts little to take.",
     ),
     "imputation-ds": Listing(
         "robustrec.recommenders.imputation.recommender:ImputationDS",

@@ -42,7 +42,7 @@ KNN = (
     _option("threshold", float, "T", "Use every user more similar than T.", _KNN),
 )
 CAP = _option(
-    "cap", str, "N|auto", "Show an item to at most 3 users, and N more for each supporter.", "Defence"
+    "cap", str, "N|auto|tight", "Show an item to at most 3 users, and N more for each supporter.", "Defence"
 )
 SEED_OVERRIDE = _option("seed", int, "N", "The same seed gives the same result.", _RUNNING, min=0)
 SEED = SEED_OVERRIDE.replace(default=0)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import floor
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -16,20 +16,23 @@ from robustrec.data.ratings import Ratings
 ALLOWANCE = 3  # lets a new item be seen, and is too little to be worth an attack
 LARGEST_CAP = 1_000_000
 
+Rule = Literal["auto", "tight"]
+"""The ways to choose a cap from the data; see choosing.py."""
+
 
 def _parse_cap(given: Any) -> float | str:
     text = str(given).strip().lower()
-    if text == "auto":
+    if text in get_args(Rule):
         return text
     try:
         if 0 < float(text) <= LARGEST_CAP:
             return float(text)
     except ValueError:
         pass
-    raise ValueError(f'{given!r} is neither "auto" nor a number above 0 and up to {LARGEST_CAP:,}, such as 2')
+    raise ValueError(f'{given!r} is not "auto", "tight" or a number above 0 and up to {LARGEST_CAP:,}')
 
 
-CapSetting = Annotated[float | Literal["auto"], BeforeValidator(_parse_cap)]
+CapSetting = Annotated[float | Rule, BeforeValidator(_parse_cap)]
 Allowance = Annotated[int, Field(ge=0, le=10**9, strict=True)]
 
 

@@ -34,7 +34,7 @@ def describe_caps(plan: Plan, shortfalls: Mapping[int, Sequence[Shortfall]]) -> 
                 stage="clean",
                 cap=cap.cap,
                 allowance=cap.allowance,
-                chosen=contender.automatic,
+                chosen=bool(contender.automatic),
                 affordable=contender.choice.affordable if contender.choice else not contender.automatic,
                 uncapped=next((each.part.name for each in twins), None),
                 short_lists=worst.lists,

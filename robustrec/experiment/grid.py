@@ -17,7 +17,7 @@ from robustrec.catalogue.errors import InputError, UnknownKeyError
 from robustrec.catalogue.settings import count_of, validate
 from robustrec.data.hashing import derive_seed
 from robustrec.data.ratings import Ratings
-from robustrec.defences.cap import CapKeys, ExposureCap
+from robustrec.defences.cap import CapKeys, ExposureCap, Rule
 from robustrec.defences.choosing import LADDER, Choice, choose_caps
 from robustrec.detectors.screening import Screen, load_detector
 from robustrec.experiment.parts import describe
@@ -59,7 +59,7 @@ class Contender:
     part: Part
     recommender: Recommender
     cap: ExposureCap | None = None
-    automatic: bool = False  # its cap is "auto"; a built plan has the number in `cap`
+    automatic: Rule | None = None  # how its cap is chosen; a built plan has the number in `cap`
     choice: Choice | None = None  # how that number was found
 
     def with_cap(self, cap: ExposureCap, name: str | None = None) -> Self:
@@ -107,7 +107,7 @@ def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path)
 
 
 def expand_recommenders(
-    entries: Sequence[RecommenderEntry], base: Path, try_cap: float | str | None = None
+    entries: Sequence[RecommenderEntry], base: Path, try_cap: float | Rule | None = None
 ) -> list[Contender]:
     """The twins that `try_cap` adds come last."""
     contenders, twins = [], []
@@ -122,7 +122,7 @@ def expand_recommenders(
         part = describe("recommender", name, "command" if kind is None else kind, recommender)
         columns = {key: getattr(recommender, key, chosen[key]) for key in KNN_COLUMNS}
         contender = Contender({"recommender": part.name, **columns}, part, recommender)
-        keys = _cap_keys(entry, kind, filed)
+        keys = _cap_keys(entry, kind, {"cap": recommender.default_cap} | filed)
         contenders.append(_capped(contender, keys.cap, keys.allowance) if keys.cap else contender)
         if try_cap and not keys.cap:
             twins.append(_capped(contender, try_cap, keys.allowance, f"{part.name}+cap"))
@@ -132,22 +132,25 @@ def expand_recommenders(
 
 
 def _cap_keys(entry: RecommenderEntry, kind: Any, filed: Mapping[str, Any]) -> CapKeys:
-    """The entry's, laid over those of the file that it names."""
+    """The entry's, laid over those of the file that it names and of the recommender itself."""
     written = [*filed.items(), *entry]
     keys = {key: value for key, value in written if key in CapKeys.model_fields and value is not None}
     return validate(CapKeys, keys, str(kind))
 
 
-def _capped(contender: Contender, cap: float | str, allowance: int, name: str | None = None) -> Contender:
-    number = LADDER[0] if cap == "auto" else float(cap)
-    return replace(contender.with_cap(ExposureCap(number, allowance), name), automatic=cap == "auto")
+def _capped(contender: Contender, cap: float | Rule, allowance: int, name: str | None = None) -> Contender:
+    if isinstance(cap, str):
+        return replace(contender.with_cap(ExposureCap(LADDER[0], allowance), name), automatic=cap)
+    return contender.with_cap(ExposureCap(cap, allowance), name)
 
 
 def with_chosen_caps(
     team: Sequence[Contender], train: Ratings, query: Query, context: Context
 ) -> list[Contender]:
-    """These contenders, who share a model and whose caps are "auto", with a number for each."""
-    wanting = [(each.recommender, each.cap.allowance) for each in team if each.cap]
+    """These contenders, who share a model and whose caps are to be chosen, with a number for each."""
+    wanting = [
+        (each.recommender, each.automatic, each.cap.allowance) for each in team if each.cap and each.automatic
+    ]
     with threadpool_limits(1):  # as in a trial, so that the machine changes no choice
         choices = choose_caps(wanting, train, query, context, once=team[0].part.own)
     return [

@@ -95,6 +95,11 @@ class Recommender(Settings):
         """Recommenders with equal keys share one fitted model and one pass."""
         return self
 
+    @property
+    def default_cap(self) -> float | str | None:
+        """The exposure cap that is laid over its lists where the user gives none."""
+        return None
+
     def check_size(self, ratings: Ratings) -> None:
         """Raise InputError, before any work starts, if the model could not hold data of this size."""
 

@@ -1,15 +1,20 @@
 import numpy as np
 import pytest
 
+import robustrec
 from robustrec.attacks.attack import load_attack
 from robustrec.attacks.base import Campaign
 from robustrec.attacks.targets import default_targets
 from robustrec.data.demo import demo, synthesise
+from robustrec.defences.cap import supporters
+from robustrec.experiment.fold import Fold
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.scenario import scenario_of
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.knn.hardened import Hardened
+from tests.support import movielens
 
 WORLD = demo()
-TARGET = default_targets(WORLD, "push", 3, 0)[:1]
 
 
 def everything(model, ratings):
@@ -18,13 +23,8 @@ def everything(model, ratings):
     return model.answer(query, [model.settings])[0]
 
 
-def net_fans(ratings):
-    return np.bincount(ratings.items, np.where(ratings.values >= 3.5, 1, -1), ratings.n_items)
-
-
-def poisoned(name, accounts, fillers=None):
-    campaign = Campaign(targets=TARGET, goal="push", accounts=accounts, fillers=fillers)
-    return WORLD.joined(load_attack(name).forge(WORLD, campaign, np.random.default_rng(0)).ratings)
+def plan_of(ratings, **keys):
+    return Plan.build(scenario_of({"seed": 7, "recommender": {"kind": "hardened", **keys}}), ratings)
 
 
 def test_it_agrees_with_the_definition_in_dense_algebra():
@@ -37,51 +37,49 @@ def test_it_agrees_with_the_definition_in_dense_algebra():
     weights *= weights >= np.sort(weights)[:, [-15]]
     expected = biases.users[:, None] + biases.items
     predictions = expected + weights @ ((values - expected) * rated) / (weights @ rated + settings.caution)
-    affinity = weights @ ((values - 3) * rated) / weights.sum(1, keepdims=True) * ~rated
-    rank = np.argsort(np.argsort(-affinity, axis=0), axis=0)
-    offered = (rank < 2 * net_fans(ratings)) & (affinity > 1e-6)
+    affinity = weights @ ((values - 1) * rated) / weights.sum(1, keepdims=True)
+    scores = np.where(affinity > 1e-6, affinity * ((predictions.clip(1, 5) - 1) / 4) ** 3, np.nan)
 
     answer = everything(settings.fit(ratings, Context()), ratings)
 
-    scores = answer.scores.reshape(rated.shape)[~rated]
-    assert 0.05 < offered.mean() < 0.5
-    assert scores == pytest.approx(np.where(offered, predictions, np.nan)[~rated], abs=1e-5, nan_ok=True)
+    assert answer.scores.reshape(rated.shape) == pytest.approx(scores, abs=1e-5, nan_ok=True)
 
 
-@pytest.mark.parametrize(
-    ("name", "fillers"), [("clone", None), ("bandwagon", 400), ("love-hate", 2), ("optimised-hardened", None)]
-)
-def test_no_attack_gets_any_item_past_its_ration(name, fillers):
-    ratings = poisoned(name, 20, fillers)
+@pytest.mark.parametrize("data", [demo, lambda: movielens("ml-100k/u.data")], ids=["demo", "ml-100k"])
+def test_nine_accounts_of_any_kind_cannot_add_five_points_to_any_item(data):
+    plan = plan_of(data())
+    for number in range(5):
+        fold = Fold.split(plan, number, 1)
+        lists = fold.models.fit([0], fold.train).answer(Query.lists(plan.scored, 10))[0].lists
+        most = plan.contenders[0].cap.limits_for(supporters(fold.train) + 9)
+        room = most - np.bincount(lists[lists >= 0], minlength=fold.train.n_items)
+        assert (room / (fold.train.n_users - fold.train.item_counts)).max() < 0.05
+        assert (lists >= 0).mean() > 0.999
 
-    lists = everything(Hardened().fit(ratings, Context()), ratings).lists
 
-    assert (np.bincount(lists[lists >= 0], minlength=ratings.n_items) <= 2 * net_fans(ratings).clip(0)).all()
-
-
-def test_a_panel_smaller_than_the_users_keeps_the_ration_roughly():
-    ratings = poisoned("clone", 40)
-
-    shown = (everything(Hardened(panel=300).fit(ratings, Context()), ratings).lists == TARGET).sum()
-
-    assert shown == pytest.approx(2 * net_fans(ratings)[TARGET[0]], rel=0.35)
+def test_reach_is_its_cap_unless_a_cap_is_given():
+    keys = ({"reach": 2}, {"reach": 2, "cap": 5})
+    assert [plan_of(WORLD, **each).contenders[0].cap.cap for each in keys] == [2, 5]
 
 
 def test_an_update_equals_a_fresh_fit():
-    attacked = poisoned("camouflage", 30)
-    clean = Hardened(panel=200).fit(WORLD, Context())
+    campaign = Campaign(targets=default_targets(WORLD, "push", 3, 0)[:1], goal="push", accounts=30)
+    attacked = WORLD.joined(
+        load_attack("camouflage").forge(WORLD, campaign, np.random.default_rng(0)).ratings
+    )
+    clean = Hardened().fit(WORLD, Context())
     everything(clean, WORLD)
 
     for ratings in (attacked, attacked.without(np.arange(attacked.n_users) % 3 == 0)):
-        fresh = everything(Hardened(panel=200).fit(ratings, Context()), ratings)
+        fresh = everything(Hardened().fit(ratings, Context()), ratings)
         updated = everything(clean.updated(ratings), ratings)
         assert all(np.array_equal(a, b, equal_nan=True) for a, b in zip(fresh, updated, strict=True))
 
 
 def test_lists_are_personal_and_reach_the_tail():
-    lists = everything(Hardened().fit(WORLD, Context()), WORLD).lists
-    showings = np.bincount(lists[lists >= 0], minlength=WORLD.n_items)
+    table = robustrec.recommend("demo", "hardened", jobs=1)
+    showings = np.bincount(WORLD.item_ids.find(table["item"]), minlength=WORLD.n_items)
 
-    assert (lists[:, 0] >= 0).mean() > 0.98
-    assert np.sort(showings)[-10:].sum() < 0.4 * showings.sum()
-    assert np.count_nonzero(showings[WORLD.item_counts < np.median(WORLD.item_counts)]) > 30
+    assert len(table) == 10 * WORLD.n_users
+    assert np.sort(showings)[-10:].sum() < 0.2 * showings.sum()
+    assert np.count_nonzero(showings) > WORLD.n_items / 3

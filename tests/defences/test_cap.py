@@ -159,9 +159,9 @@ def test_auto_takes_the_tightest_cap_that_is_affordable():
 
     def choice(top, allowance):
         query = Query.lists(np.arange(400), top)
-        return choose_caps([(ranker, allowance)], ratings, query, Context(), once=False)[0]
+        return choose_caps([(ranker, "auto", allowance)], ratings, query, Context(), once=False)[0]
 
-    assert choice(3, 400) == (ExposureCap(LADDER[0], 400), True)
+    assert choice(3, 400) == (ExposureCap(LADDER[0], 400), "auto", True)
     assert choice(3, 3).affordable and 3 <= choice(3, 3).cap.cap <= 5
     # Items that nobody likes get no more places from any cap.
-    assert choice(16, 3) == (ExposureCap(LADDER[-1]), False)
+    assert choice(16, 3) == (ExposureCap(LADDER[-1]), "auto", False)
