@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from robustrec.api.detect import detect as detect
     from robustrec.api.gate import gate as gate
     from robustrec.api.inspect import inspect as inspect
+    from robustrec.api.protect import protect as protect
     from robustrec.api.recommend import recommend as recommend
     from robustrec.api.report import report as report
     from robustrec.api.scenario import evaluate as evaluate
@@ -30,6 +31,7 @@ _HOMES = {
     "evaluate": "api.scenario",
     "gate": "api.gate",
     "inspect": "api.inspect",
+    "protect": "api.protect",
     "recommend": "api.recommend",
     "read_results": "experiment.results",
     "report": "api.report",

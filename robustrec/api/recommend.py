@@ -16,6 +16,7 @@ from robustrec.defences.allocation import Recipients
 from robustrec.defences.cap import ExposureCap
 from robustrec.defences.choosing import describe_choices
 from robustrec.defences.rankings import Rankings
+from robustrec.defences.ready_lists import cap_table
 from robustrec.experiment.grid import Contender, expand_recommenders, with_chosen_caps
 from robustrec.experiment.scenario import RecommenderEntry
 from robustrec.experiment.workers import Workers
@@ -24,6 +25,7 @@ from robustrec.recommenders.listing import Lister, check_places
 from robustrec.reporting.progress import Display
 
 _VALIDATED_USERS = 10_000  # as many as a scenario scores by default
+_USUAL_TOP = 10  # for which a cap is chosen where lists have no set length
 
 
 def recommend(
@@ -56,11 +58,6 @@ def recommend(
     )
     if others:
         raise InputError("`recommend` runs one model. To compare several, use `evaluate`.")
-    if contender.cap and (not top or candidates is not None):
-        raise InputError(
-            "A cap needs lists of a set length from the whole catalogue. Give --top and no --candidates, "
-            "or write the lists without a cap and pass them to robustrec protect."
-        )
     recommender, display = contender.recommender, Display(progress)
     with display.waiting("Reading the data"):
         dataset = read_data(data, reading)
@@ -73,29 +70,38 @@ def recommend(
     with display.computing("Ranking"):
         context = Context.for_data(ratings, seed, Workers(jobs).cores)
         lister = Lister(recommender, recommender.fit(ratings, context), ratings, seed)
-        if contender.cap:
-            table = _capped(contender, lister, min(top, ratings.n_items), context)
-        else:
-            table = lister.catalogue(top) if pairs is None else lister.candidates(pairs, top)
+        table = (
+            _ranked(lister, pairs, top)
+            if contender.cap is None
+            else _capped(contender, lister, pairs, top, context)
+        )
     if output:
         output.write({output.names[0]: lambda file: table.to_csv(file, index=False)})
     return table
 
 
-def _capped(contender: Contender, lister: Lister, top: int, context: Context) -> pd.DataFrame:
-    ratings, ranker = lister.ratings, contender.recommender
-    notes: list[str] = []
+def _ranked(lister: Lister, pairs: pd.DataFrame | None, top: int) -> pd.DataFrame:
+    return lister.catalogue(top) if pairs is None else lister.candidates(pairs, top)
+
+
+def _capped(
+    contender: Contender, lister: Lister, pairs: pd.DataFrame | None, top: int, context: Context
+) -> pd.DataFrame:
+    ratings, ranker, top = lister.ratings, contender.recommender, min(top, lister.ratings.n_items)
     check_places(ratings.n_users, top, top)
     if contender.automatic:
-        sample = Query.lists(sample_users(ratings, context.seed, _VALIDATED_USERS), top)
+        sample = Query.lists(sample_users(ratings, context.seed, _VALIDATED_USERS), top or _USUAL_TOP)
         (contender,) = with_chosen_caps([contender], ratings, sample, context)
-    if contender.choice:
-        notes.extend(describe_choices({contender.part.name: contender.choice}))
-    query, cap = Query.lists(np.arange(ratings.n_users), top), cast(ExposureCap, contender.cap)
-    recipients = Recipients.among(ratings, query.users, ratings.n_users, context.seed)
-    rankings = Rankings(lister.model, [ranker], query, recipients, once=contender.part.own)
-    if (shortfall := rankings.shortfall(ranker, cap)).lists:
-        notes.append(shortfall.sentence(cap))
-    table = lister.table(rankings.answer(ranker, cap))
-    table.attrs["notes"] = notes
+    cap = cast(ExposureCap, contender.cap)
+    if top and pairs is None:
+        query = Query.lists(np.arange(ratings.n_users), top)
+        recipients = Recipients.among(ratings, query.users, ratings.n_users, context.seed)
+        rankings = Rankings(lister.model, [ranker], query, recipients, once=contender.part.own)
+        table, shortfall = lister.table(rankings.answer(ranker, cap)), rankings.shortfall(ranker, cap)
+    else:
+        table, shortfall = cap_table(_ranked(lister, pairs, 0), ratings, cap, top, context.seed)
+        if top or pairs is None:
+            table = table[table["score"].notna()].reset_index(drop=True)
+    notes = list(describe_choices({contender.part.name: contender.choice} if contender.choice else {}))
+    table.attrs["notes"] = [*notes, shortfall.sentence(cap)] if shortfall.lists else notes
     return table

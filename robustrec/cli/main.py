@@ -37,6 +37,7 @@ for command in (
     tools.attack,
     tools.detect,
     tools.recommend,
+    tools.protect,
     experiments.evaluate,
     searches.tune,
     searches.budget,

@@ -120,6 +120,28 @@ def recommend(
     print(printable(f"Wrote {len(table):,} rows for {table['user'].nunique():,} users to {out}"))
 
 
+@o.sharing(*o.READING, o.SEED)
+def protect(
+    data: o.Data,
+    lists: Annotated[
+        Path, Option(metavar="FILE", help="Your system's candidates: user,item and a rank or a score.")
+    ],
+    out: o.Out,
+    cap: Annotated[
+        str, Option(metavar="N|tight", help="Users who may be shown an item, for each supporter.")
+    ] = "2",
+    allowance: Annotated[int, Option(metavar="N", help="Users who may be shown any item.")] = 3,
+    top: Annotated[int, Option(metavar="N", help="The length of each list.")] = 10,
+    **shared: Any,
+) -> None:
+    """Cap the lists that your own system has made."""
+    done = robustrec.protect(
+        data, lists, cap=cap, allowance=allowance, top=top, out=out, progress=True, **shared
+    )
+    rule = f"An item is shown to at most {done.allowance:,} users, and {done.cap:g} more for each supporter."
+    print(*map(printable, [*done.notes, rule, f"Wrote lists.csv and caps.csv to {out}"]), sep="\n")
+
+
 @o.sharing(*o.READING, o.ITEMS)
 def inspect(
     data: o.Data,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from robustrec.catalogue.errors import InputError
-from robustrec.data.arrays import Indices, places_in_runs, starts_of
+from robustrec.data.arrays import Indices, Texts, places_in_runs, starts_of
 from robustrec.data.hashing import combine
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
@@ -46,8 +46,8 @@ class Lister:
 
     def candidates(self, pairs: pd.DataFrame, top: int) -> pd.DataFrame:
         pairs = pairs.drop_duplicates()
-        user_ids, users = _extended(self.ratings.user_ids, pairs["user"])
-        item_ids, items = _extended(self.ratings.item_ids, pairs["item"])
+        user_ids, users = extended(self.ratings.user_ids, pairs["user"])
+        item_ids, items = extended(self.ratings.item_ids, pairs["item"])
         order = np.argsort(users, kind="stable")
         named = replace(self.ratings, user_ids=user_ids, item_ids=item_ids)
         return self._ranked(named, users[order], items[order], top)
@@ -78,7 +78,7 @@ def check_places(users: int, top: int, held: int) -> None:
         )
 
 
-def _extended(known: Ids, names: pd.Series) -> tuple[Ids, Indices]:
+def extended(known: Ids, names: pd.Series | Texts) -> tuple[Ids, Indices]:
     """`known` and then the names that it lacks, and where each name is among them."""
     codes, distinct = pd.factorize(names)
     ids = Ids.of([*known.names, *sorted(distinct[known.find(distinct) < 0])])

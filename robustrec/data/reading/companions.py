@@ -9,7 +9,9 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from robustrec.data.arrays import Flags, Floats
 from robustrec.data.ratings import ItemInfo, Ratings
 from robustrec.data.reading.files import File
 from robustrec.data.reading.formats import read_table
@@ -129,20 +131,46 @@ def _genres(text: str) -> set[str]:
     }
 
 
-def _columns(table: Table, required: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
-    """Indexed by the table's rows, less the empty ones."""
+def checked_cells(
+    table: Table, required: Sequence[str], optional: Sequence[str] = ()
+) -> tuple[dict[str, Cells], dict[str, Floats], Flags]:
+    """The ids and the numbers by role, and the rows that are not empty. In those, nothing is missing."""
     roles = _roles(table, required, optional)
-    cells = {role: table.cells(column) for role, column in roles.items()}
+    numbers = {role: _plain_numbers(table.columns[k]) for role, k in roles.items() if role not in _TEXT_ROLES}
+    sound = {role: values for role, values in numbers.items() if values is not None}
+    cells = {role: table.cells(column) for role, column in roles.items() if role not in sound}
     empty = {role: column.empty() for role, column in cells.items()}
-    used = ~np.logical_and.reduce(list(empty.values()))
-    frame = {}
+    used = np.ones(len(table), bool) if sound else ~np.logical_and.reduce(list(empty.values()))
     for role, column in cells.items():
-        frame[role] = column.as_ids().strings() if role in _TEXT_ROLES else column.numbers()
-        bad = used & (empty[role] & (role != "fake") if role in _TEXT_ROLES else np.isnan(frame[role]))
+        if role not in _TEXT_ROLES:
+            sound[role] = column.numbers()
+        bad = used & (empty[role] & (role != "fake") if role in _TEXT_ROLES else np.isnan(sound[role]))
         for row in np.flatnonzero(bad)[:1]:
             what = "is empty" if empty[role][row] else f"{shown(column.text(row))} is not a number"
             raise table.places.error(row, f"the {role} {what}. Correct or remove the row.")
-    return pd.DataFrame(frame)[used]
+    return {role: column.as_ids() for role, column in cells.items() if role in _TEXT_ROLES}, sound, used
+
+
+def _plain_numbers(column: Any) -> Floats | None:
+    """None unless every cell is plainly a finite number. Scores are all distinct, which makes Cells slow."""
+    if not (
+        pa.types.is_string(column.type)
+        or pa.types.is_integer(column.type)
+        or pa.types.is_floating(column.type)
+    ):
+        return None
+    try:
+        values = column.cast(pa.float64()).to_numpy()
+    except pa.ArrowException:
+        return None
+    return values + 0.0 if np.isfinite(values).all() else None
+
+
+def _columns(table: Table, required: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
+    """Indexed by the table's rows, less the empty ones."""
+    ids, numbers, used = checked_cells(table, required, optional)
+    frame = pd.DataFrame({role: column.strings() for role, column in ids.items()} | numbers)
+    return frame[used]
 
 
 def _roles(table: Table, required: Sequence[str], optional: Sequence[str]) -> Roles:

@@ -9,7 +9,8 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -89,6 +90,16 @@ class File:
         except _DAMAGE as error:
             raise self.damaged(error) from None
 
+    @contextmanager
+    def streaming(self) -> Iterator[IO[bytes]]:
+        """Decompressed as it is read. The reader must check how far, against `room_for`."""
+        try:
+            with self._open() as stream:
+                compression = self._compression()
+                yield compression[1].open(stream) if compression else stream
+        except _DAMAGE as error:
+            raise self.damaged(error) from None
+
     def rewritten(self, data: bytes, usual_suffix: str) -> Copy:
         """`data` as a file named and compressed like this one. A zip's member comes out unzipped."""
         ending, _, compress = self._compression() or ("", None, bytes)
@@ -99,6 +110,10 @@ class File:
             path.write_bytes(compress(data))
 
         return (suffix if suffix[1:].isalpha() else usual_suffix) + ending, write
+
+    @property
+    def size(self) -> int:
+        return self.origin.stat().st_size if isinstance(self.origin, Path) else len(self.origin)
 
     def _open(self) -> IO[bytes]:
         return self.origin.open("rb") if isinstance(self.origin, Path) else io.BytesIO(self.origin)
