@@ -104,7 +104,7 @@ def shifts(ratings, accounts):
     users = np.arange(0, ratings.n_users, 6, dtype=np.int32)
     items = np.tile(targets, len(users)).astype(np.int32)
     query = Query(users, 0, np.arange(len(users) + 1) * len(targets), items)
-    for model in (MODELS[OURS], MODELS[PANEL]):
+    for model in (MODELS[OURS], MODELS[PANEL].watching(targets)):
         before, after = (model.fit(each, Context()).answer(query, [model])[0] for each in (ratings, attacked))
         yield f"{np.nanmean(after.predictions - before.predictions):+.3f}"
 

@@ -26,7 +26,9 @@ class Fold:
     def split(cls, plan: Plan, number: int, threads: int) -> Self:
         held = plan.held_out(number, plan.ratings)
         train = plan.ratings.keeping(~held)
-        return cls(plan, train, plan.ratings.keeping(held).only(plan.scored), Models(plan, train, threads))
+        return cls(
+            plan, train, plan.ratings.keeping(held).only(plan.scored), Models(plan, train, threads, number)
+        )
 
     def score(self, fitted: Fitted, probes: Indices) -> dict[int, Scored]:
         scenario, held = self.plan.scenario, self.held

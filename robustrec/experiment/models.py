@@ -88,6 +88,7 @@ class Models:
     plan: Plan
     genuine: Ratings
     threads: int
+    trial: int = 0
     _clean: dict[int, Model] = field(default_factory=dict)
 
     def fit(self, team: Sequence[int], ratings: Ratings) -> Fitted:
@@ -98,6 +99,9 @@ class Models:
         plan = self.plan
         recommender = plan.contenders[place].recommender
         context = Context.for_data(plan.ratings, plan.scenario.seed, self.threads)
+        if hasattr(recommender, "watching"):  # it takes shortcuts on large data, and spares the targets
+            aims = [items for (_, trial), items in plan.targets.items() if trial == self.trial]
+            recommender = recommender.watching([item for items in aims for item in items])
         # A user's subclass may fit in its own way, which the updates that it inherits would pass by.
         inherited = is_own(recommender) and "updates" not in vars(type(recommender))
         if inherited or not recommender.updates or _thinned(ratings, self.genuine).any():

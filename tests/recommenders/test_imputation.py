@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import robustrec
 from robustrec.catalogue.errors import InputError
 from robustrec.data.demo import synthesise
 from robustrec.data.ids import Ids
@@ -100,6 +101,19 @@ def test_accounts_outside_the_panel_are_still_experts_and_donors():
     assert "panel of 3" in attacked.notes[0]
     assert "most rated items" in ImputationDS(cells=1).fit(ratings, Context()).notes[0]
     assert not ImputationDS().fit(ratings, Context()).notes
+
+
+@pytest.mark.parametrize("accounts", [15, 300], ids=["all raters", "a sample of the raters"])
+def test_the_shortcuts_for_large_data_leave_the_targets_shift_as_it_is(accounts):
+    models = [{"name": "exact"}, {"name": "cut", "panel": 40, "cells": 6_000}]
+    scenario = {
+        "trials": 2,
+        "attack": {"kind": "average", "size": accounts},
+        "recommender": [{"kind": "imputation-ds", **keys} for keys in models],
+    }
+    rows = robustrec.scenario(scenario, data="demo", jobs=1).rows
+    exact, cut = (row.value for row in rows if (row.metric, row.stage) == ("prediction-shift", "attacked"))
+    assert cut == pytest.approx(exact, rel=0.1)
 
 
 def test_explaining_an_unknown_user_is_an_input_error():

@@ -45,7 +45,7 @@ def bandwidths(distances: Floats, panel: Crowd, h: float, beta: float) -> Floats
 
 
 class Donors(NamedTuple):
-    """The samples of each item and class. Those outside the panel count as strangers."""
+    """The samples of each item and class. Those without a seat count as strangers, unless `sampled`."""
 
     starts: Indices  # as in Crowd
     seats: Indices
@@ -53,6 +53,7 @@ class Donors(NamedTuple):
     shares: Floats
     rates: Floats  # float32: a class's kernel is exp(rate * distance)
     edge: np.float32  # any class's kernel at its radius
+    sampled: bool = False  # whether those with a seat stand for all the samples of their item and class
 
     @classmethod
     def of(cls, panel: Crowd, classes: Classes, gammas: Floats, rho: float) -> Self:
@@ -83,21 +84,20 @@ class Donors(NamedTuple):
 
 def fill(
     experts: Indices,
-    distances_of: Callable[[Indices], Floats],
-    donors: Donors,
+    impute: Callable[[Indices], Indices],
     items: Indices,
     usual: Indices,
     observed: Sparse,
     threads: int,
 ) -> Filled:
-    """The rows of `experts`, for each of whom `items` are imputed."""
+    """The rows of `experts`, for each of whom `impute` gives the classes of `items`."""
     rows, places = np.zeros(len(observed.starts) - 1, np.int32), np.full(len(usual), len(items), np.int32)
     rows[experts], places[items] = np.arange(len(experts)), np.arange(len(items))
     marks, expected = np.zeros((len(experts), len(items) // 64 + 1), np.uint64), usual[items]
     parts: dict[int, tuple[Any, Any]] = {-1: (np.zeros(0, np.int32), np.zeros(0, np.int8))}
 
     def work(start: int, stop: int) -> None:
-        labels = donors.impute(distances_of(experts[start:stop]), items)
+        labels = impute(experts[start:stop])
         _mark_unusual(labels, expected, places, experts[start:stop], observed, marks[start:stop])
         size = int(np.bitwise_count(marks[start:stop]).sum())
         parts[start] = np.empty(size, np.int32), np.empty(size, np.int8)
@@ -125,7 +125,7 @@ def _price(
         for other in range(CLASSES):
             raters += donors.counts[item, other]
         start, stop = donors.starts[cell], donors.starts[cell + 1]
-        outsiders = samples - (stop - start)
+        outsiders = 0.0 if donors.sampled else samples - (stop - start)
         total, near = nothing + outsiders * stranger, nothing + outsiders * (stranger >= edge)
         fours = (stop - start) // 4  # or each sum would wait for the one before
         for four in range(fours):
@@ -143,6 +143,8 @@ def _price(
         for at in range(start + 4 * fours, stop):
             sample = load(kernels, seats[at], _ABREAST)
             total, near = total + sample, near + (sample >= edge)
+        if donors.sampled:
+            total, near = total * (samples / (stop - start)), near * (samples / (stop - start))
         share = (samples + donors.shares[label]) / (raters + 1)
         store(costs, place, (total / -samples + 1.0) / (near + share))
 

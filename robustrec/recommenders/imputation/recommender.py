@@ -1,7 +1,7 @@
 """The settings of `imputation-ds`, and the model that runs its stages."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from robustrec.recommenders.imputation.filling import Donors, bandwidths, fill
 from robustrec.recommenders.imputation.fusion import Evidence, fuse
 from robustrec.recommenders.imputation.likeness import MOST_SHARED, Crowd, Ruler
 from robustrec.recommenders.imputation.ranking import ORDERS, Order, Shelf, Terms, answer_users
+from robustrec.recommenders.imputation.targets import Targets
 
 
 class ImputationDS(Recommender):
@@ -36,6 +37,13 @@ class ImputationDS(Recommender):
     alpha: float = Field(default=5.0, gt=0)  # ratings that pull a prior to the global shares
     panel: int = Field(default=8000, ge=2)  # the most accounts to which distances are measured
     cells: int = Field(default=250_000_000, ge=1)  # the most accounts x items that are imputed one by one
+    _targets: tuple[int, ...] = ()
+
+    def watching(self, targets: Sequence[int]) -> Self:
+        """A copy that imputes these items from their own raters, even past `panel` and `cells`."""
+        copy = self.model_copy()
+        copy._targets = tuple(sorted(set(targets)))
+        return copy
 
     @property
     def model_key(self) -> Hashable:
@@ -69,9 +77,9 @@ class ImputationModel:
         if len(active) > settings.panel:
             self._panel = panel = Crowd.of(ratings, labels, draw_panel(ratings, context.seed, settings.panel))
             self.notes += (
-                f"imputation-ds measured distances to a random panel of {settings.panel:,} accounts. Any "
-                "account, fake or not, can be an expert and all ratings count, but in imputing a missing "
-                "rating those outside the panel count as strangers. A larger `panel` is closer to exact.",
+                f"imputation-ds measured distances to a random panel of {settings.panel:,} accounts. In "
+                "imputing any item but the attacks' targets, those outside the panel count as strangers. "
+                "A larger `panel` is closer to exact.",
             )
         whole = panel is self._everyone
         distances, experts = self._ruler.compare(
@@ -84,7 +92,12 @@ class ImputationModel:
         stranger = np.ones((1, len(panel.members)), np.float32)
         self._usual = self._donors.impute(stranger, np.arange(ratings.n_items)).ravel()
         self._observed = ratings.rows(self._usual[ratings.items] * STATES + labels)
-        self._personal = self._personal_items(settings.cells // len(active))
+        targets = np.array(settings._targets, np.int64)
+        targets = targets[ratings.item_counts[targets] > 0]
+        self._personal = np.union1d(self._personal_items(settings.cells // len(active)), targets)
+        self._targets = None
+        if len(targets) and not whole:
+            self._targets = Targets.of(ratings, labels, targets, self._donors, settings.panel, context.seed)
 
     def _personal_items(self, most: int) -> Indices:
         """The items that are imputed for each user; the others get their usual class."""
@@ -92,9 +105,9 @@ class ImputationModel:
         if len(items) <= most:
             return items
         self.notes += (
-            "imputation-ds imputed only the most rated items for each account separately. In the others, "
-            "every missing rating got one class, chosen from all the item's ratings, fake or not, which "
-            "tends to overstate a push on them. A larger `cells` is closer to exact.",
+            "imputation-ds imputed only the most rated items and the attacks' targets for each account "
+            "separately. In the others, every missing rating got one class, chosen from all the item's "
+            "ratings. A larger `cells` is closer to exact.",
         )
         counts = self._ratings.item_counts[items]
         return items[counts > np.sort(counts)[-most - 1]]
@@ -148,17 +161,19 @@ class ImputationModel:
         settings, classes = self._settings, self._classes
         needed = np.unique(experts)
         filled = fill(
-            needed,
-            self._distances,
-            self._donors,
-            self._personal,
-            self._usual,
-            self._observed,
-            self._context.threads,
+            needed, self._impute, self._personal, self._usual, self._observed, self._context.threads
         )
         outputs = classes.outputs(settings.tau_observed, settings.tau_imputed)
         common = common_templates(filled, needed, classes.by_item)
         return Reading(filled, outputs, common, classes.shares, settings.kappa, settings.alpha)
+
+    def _impute(self, users: Indices) -> Indices:
+        labels = self._donors.impute(self._distances(users), self._personal)
+        if self._targets:
+            labels[:, np.searchsorted(self._personal, self._targets.items)] = self._targets.impute(
+                self._ruler, users
+            )
+        return labels
 
     def _experts(self, users: Indices) -> Indices:
         if self._known:
