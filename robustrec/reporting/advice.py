@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from robustrec.catalogue import declarations
 from robustrec.experiment.gates import unmoved
 from robustrec.experiment.results import Audit, Check, Results
-from robustrec.reporting.outcomes import MOSTLY_SERVED
+from robustrec.reporting.outcomes import MOSTLY_SERVED, Harm
 from robustrec.reporting.recommendation import on_defences, on_the_recommender
 from robustrec.reporting.text import counted, item_name, listed, percent
 from robustrec.reporting.verdicts import ENOUGH_TARGETS, Assessment, noise_grounds, sizes_tried
@@ -94,9 +94,13 @@ def _small_numbers(view: Assessment) -> Iterator[str]:
             "a detector."
         )
     deciding = [each for who in view.contenders for by in view.defences for each in view.deciding(who, by)]
-    fewest = min(map(view.targets_behind, deciding), default=ENOUGH_TARGETS)
-    if fewest < ENOUGH_TARGETS:
-        yield f"An attack met only {counted(fewest, 'target')}. Success is all or nothing: others may fall."
+    # Once an attack has succeeded, more targets would change no verdict.
+    thinnest = min((e for e in deciding if e.sign.harm < Harm.MUCH), key=view.targets_behind, default=None)
+    if thinnest and (fewest := view.targets_behind(thinnest)) < ENOUGH_TARGETS:
+        yield (
+            f"The attack {thinnest.assault.name} with {counted(thinnest.assault.accounts or 0, 'account')} "
+            f"met only {counted(fewest, 'target')}. Success is all or nothing: others may fall."
+        )
 
     for who in sorted(view.contenders, key=lambda who: view.served(who) or 0)[:1]:
         if (served := view.served(who)) is not None and served < MOSTLY_SERVED:

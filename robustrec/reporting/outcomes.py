@@ -173,8 +173,8 @@ def _nuke_signs(figures: Figures, target: WorstTarget, loss: float) -> Iterator[
     if shift is not None:
         low, high = figures.results.data.low, figures.results.data.high
         deed = f"moved a target's predicted rating by {shift:+.2f} on a scale of {low:g} to {high:g}"
-        size, refitted = max(-shift, 0.0) / (high - low or 1), get("worst-prediction-shift", stage="refit")
-        harm = _harm(size, refitted.value and abs(refitted.value) / (high - low or 1), RATING_DROP)
+        size = max(-shift, 0.0) / (high - low or 1)
+        harm = _harm(size, None, RATING_DROP)
         yield Sign("rating", size, harm, f"{shift:+.2f}", "in rating", "in predicted rating", deed)
 
     lost = get(f"worst-exposure-lost@{target.top}", detector=target.detector).value

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
+from robustrec.defences.cap import ALLOWANCE
 from robustrec.experiment.results import Cap
 from robustrec.metrics.names import MOST_FALSE_ALARMS
 from robustrec.reporting.defences import GOALS, Option, options_of
@@ -74,9 +75,12 @@ def _on_the_cap(capped: Option, bare: Option, objection: str | None) -> Iterator
     if objection:
         yield f"The exposure cap is not recommended for “{name}” at cap = {cap.cap:g}: {objection}."
     else:
+        keys = {"cap": cap.cap} | ({} if cap.allowance == ALLOWANCE else {"allowance": cap.allowance})
+        entry = " and ".join(f"{key} = {value:g}" for key, value in keys.items())
+        options = " ".join(f"--{key} {value:g}" for key, value in keys.items())
         yield (
-            f"{'Keep' if capped == bare else 'Turn on'} the exposure cap for “{name}”: cap = {cap.cap:g} in "
-            f"a scenario, or robustrec protect DATA --lists FILE --cap {cap.cap:g} --out DIR in production."
+            f"{'Keep' if capped == bare else 'Turn on'} the exposure cap for “{name}”: {entry} in a "
+            f"scenario, or robustrec protect DATA --lists FILE {options} --out DIR in production."
         )
         if cap.chosen:
             yield 'Pin that number in place of "auto": the proof holds only for a fixed cap.'
@@ -105,17 +109,18 @@ def _stopped(screened: Option, unscreened: Option) -> set[Assault]:
     return _harmful(unscreened) & harmless
 
 
+def _is_dearer(screened: Option, unscreened: Option) -> bool:
+    pairs = zip(_prices(screened), _prices(unscreened), strict=True)
+    return any(new > old and new >= _FIRMER * old for new, old in pairs)
+
+
 def _against_the_detector(screened: Option, unscreened: Option) -> str | None:
     if reason := screened.flaw or _too_costly(screened):
         return reason
     harmful, stopped = len(_harmful(unscreened)), len(_stopped(screened, unscreened))
     if not harmful:
         return "no attack did harm without it"
-    dearer = (
-        new >= _FIRMER * old and new > old
-        for new, old in zip(*map(_prices, (screened, unscreened)), strict=True)
-    )
-    if any(dearer) or (stopped and 2 * stopped >= harmful):
+    if _is_dearer(screened, unscreened) or 2 * stopped >= harmful:
         return None
     return f"it stopped {stopped or 'none'} of the {counted(harmful, 'attack')} that did harm"
 
@@ -133,11 +138,13 @@ def _on_the_detector(screened: Option, unscreened: Option) -> str:
     if objection:
         return f"Do not rely on {detector}{' on top of the cap' if screened.cap else ''}: {objection}."
     harmful, stopped = _harmful(unscreened), _stopped(screened, unscreened)
+    evaded = accounts_of(screened.price()) < _FIRMER * accounts_of(unscreened.price())
     return (
         f"Before each training run, {'also ' if screened.cap else ''}{_to_screen(view, detector)}. "
         f"It stopped {len(stopped)} of the "
         f"{counted(len(harmful), 'attack')} that {'still ' if screened.cap else ''}did harm"
         f"{_weakest_size(harmful, stopped)}."
+        f"{' It did little to the price of the best attack, so do not rely on it.' if evaded else ''}"
     )
 
 

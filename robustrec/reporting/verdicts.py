@@ -32,7 +32,7 @@ RULES = (
     f"Verdicts follow the worst target. Vulnerable: an attack changed whether {percent(MUCH_HARM)} of "
     "users see it, or a nuke lowered its predicted rating by a quarter of the scale. "
     f"At risk: {percent(SOME_HARM)} of users, an eighth of the scale, or {percent(PLACES_LOST)} "
-    "of its places. A change counts only beyond what training again on clean data does. Held: the attack "
+    "of its places. Exposure counts only beyond training noise. Held: the attack "
     f"search, auto, found less on at least {ENOUGH_TARGETS} targets. Held is no proof, and says nothing of "
     "larger attacks."
 )
@@ -221,7 +221,8 @@ class Assessment(Figures):
             return noise_grounds(unclear)
         if not all(each.measurable for each in deciding):
             return "the nuked items had nothing to lose"
-        if (targets := min(map(self.targets_behind, deciding), default=0)) < ENOUGH_TARGETS:
+        targets = min(map(self.targets_behind, deciding), default=0)
+        if targets < ENOUGH_TARGETS and not self._held(who, detector):
             return f"little moved, but on only {counted(targets, 'target')}"
         return None
 

@@ -67,6 +67,7 @@ def test_the_cap_comes_with_the_line_that_turns_it_on(chosen):
     assert choice(results) == Defence(capped=True)
     assert "cap = 2 in a scenario, or robustrec protect DATA --lists FILE --cap 2" in page_one(results)
     assert ("Pin that number" in page_one(results)) == chosen
+    assert "--cap 1 --allowance 9 --out" in page_one(compared(allowance=9))
 
 
 def test_a_nuke_that_the_cap_makes_cheaper_stands_beside_the_recommendation():
@@ -91,6 +92,15 @@ def test_the_detector_comes_with_the_action_that_was_tested():
     command = "robustrec detect DATA --detector tests.experiment.stand_ins:FlagsHaters"
     assert f"remove the accounts that this flags: {command}. It stopped 2 of the 2" in page_one(stopped())
     assert f"{command} --action quarantine." in page_one(quarantined)
+
+
+def test_a_detector_that_stops_only_the_larger_attacks_is_not_to_be_relied_on():
+    results = edited(
+        with_search(stopped(), PUSHES), {"sanitised": {GUARD: 0}}, "worst", goal="push", accounts=50
+    )
+    assert "It stopped 3 of the 6 attacks" in page_one(results)
+    assert "did little to the price" in page_one(results)
+    assert "did little to the price" not in page_one(stopped())
 
 
 def test_a_cap_that_costs_too_much_or_helps_the_attacker_is_not_recommended():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from robustrec.experiment.results import Budget, Row
+from robustrec.experiment.results import Budget
 from robustrec.reporting.view import describe
 from tests.reporting.runs import edited, page_one, stopped, verdict
 from tests.reporting.searches import GUARD, extended, place_of, recommenders, winner, with_search
@@ -57,6 +57,12 @@ def test_held_rests_on_the_targets_of_the_search():
     blind = edited(blind, {"value": None}, metric="worst-prediction-shift")
     assert (verdict(blind).label, verdict(with_search(blind)).label) == ("Inconclusive", "Held")
     assert verdict(with_search(stopped(), targets_tried=11)).grounds == "little moved, but on only 11 targets"
+
+
+def test_held_covers_only_the_sizes_with_enough_targets():
+    results = edited(with_search(stopped()), {"targets_tried": 3}, "winners", accounts=50, goal="nuke")
+    assert verdict(results).sentence.startswith("Held up to 10 accounts")
+    assert "auto nuke with 50 accounts met only 3 targets" in page_one(results)
 
 
 def test_a_search_that_left_no_figure_has_not_held():
@@ -115,18 +121,6 @@ def test_noise_applies_to_every_sign_that_comes_from_exposure(goal, metric, valu
     moved = edited(stopped(), {"value": value}, metric=metric, goal=goal, stage="sanitised")
     noisy = edited(moved, {"noise": 0.3}, "worst")
     assert (verdict(moved).harmful is None, verdict(noisy).harmful is None) == (False, True)
-
-
-def test_a_drop_in_rating_counts_only_beyond_that_of_a_refit():
-    moved = edited(stopped(), {"value": -0.6}, metric="worst-prediction-shift", stage="sanitised")
-    (row,) = (
-        each
-        for each in moved.rows
-        if (each.recommender, each.goal, each.stage, each.metric)
-        == ("weighted", "nuke", "attacked", "worst-prediction-shift")
-    )
-    refitted = extended(moved, rows=[Row(**dict(row) | {"stage": "refit", "value": -0.55})])
-    assert (verdict(moved).label, verdict(refitted).label) == ("At risk", "Listed attacks failed")
 
 
 def test_a_gain_is_not_worded_as_a_level():

@@ -56,7 +56,7 @@ def test_few_targets_are_no_proof(targets):
     keys["attack"]["targets"] = targets
     results = run(keys)
     assert verdict(results).label == "Inconclusive"
-    assert "An attack met only" in page_one(results)
+    assert "12 accounts met only" in page_one(results)
 
 
 @pytest.mark.parametrize(("targets", "told"), [(4, False), (20, True)])
