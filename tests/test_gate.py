@@ -205,7 +205,7 @@ def test_the_installed_plug_in_loads_nothing_into_other_tests(tmp_path):
 
 
 def test_ci_tries_a_group_too_small_for_the_detector():
-    (attack,) = read_scenario("ci", {})[0].attack
+    (attack,) = (each for each in read_scenario("ci", {})[0].attack if each.kind == ("auto",))
     assert any(isinstance(size, int) and size < FEWEST for size in attack.size)
 
 

@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 
 from robustrec.api.files import Output
-from robustrec.api.inputs import Data, Reading, given, read_data, several
+from robustrec.api.inputs import Data, Reading, given, read_data, recommender_entries, several
 from robustrec.catalogue.errors import InputError
 from robustrec.catalogue.settings import validate
 from robustrec.data.ratings import Ratings
 from robustrec.experiment.campaigns import launch
 from robustrec.experiment.grid import expand_attacks
-from robustrec.experiment.plan import pick_targets
-from robustrec.experiment.scenario import AttackEntry
+from robustrec.experiment.plan import Plan, pick_targets
+from robustrec.experiment.scenario import AttackEntry, scenario_of
+from robustrec.experiment.search.runner import worst_fakes
+from robustrec.experiment.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ def attack(
     fillers: int | str | None = None,
     timing: str | None = None,
     profiles: str | Path | None = None,
+    model: Any = None,
+    cap: float | str | None = None,
+    detector: str | None = None,
+    effort: int | None = None,
     options: dict[str, Any] | None = None,
     seed: int = 0,
     out: str | Path | None = None,
@@ -47,10 +53,14 @@ def attack(
     `target` names the items to go for; without it, `targets` of them are chosen. `timing` ("spread" or
     "burst") keeps the data's timestamps and dates the fakes. `options` override keys of the attack's file.
     `size` is 5% by default; for `replay` it is every account in the file `profiles`.
+
+    The kind "auto" searches for the worst attack on `model` (by default "weighted"), under `cap` and behind
+    `detector` if they are given, with up to `effort` fits. It attacks one item: the weakest of those named.
     """
     keys = given(
         kind=kind, goal=goal, size=size, fillers=fillers, timing=timing, profiles=profiles and str(profiles)
     )
+    keys |= given(effort=effort)
     keys["targets"] = targets if target is None else several(target)
     entry = validate(AttackEntry, keys | (options or {}), "attack")
     dataset = read_data(data, reading)
@@ -65,8 +75,19 @@ def attack(
     names = ("ratings.csv", "labels.csv", "targets.csv")
     output = None if out is None else Output.checked(out, "attack", names, dataset.paths)
 
-    chosen = pick_targets(genuine, cell.aim, seed)
-    everyone = genuine.joined(launch(cell, genuine, chosen, seed).ratings)
+    if cell.searched:
+        against = {"recommender": recommender_entries("weighted" if model is None else model)}
+        against |= {"detector": [{"kind": detector}] if detector else []}
+        spec = scenario_of(against | {"attack": entry, "seed": seed, "split": "none", "trials": 1}).capped(
+            cap
+        )
+        chosen, fakes = worst_fakes(Plan.build(spec, genuine), Workers().cores)
+    elif given(model=model, cap=cap, detector=detector):
+        raise InputError("Only --kind auto takes a model, a cap or a detector. Leave them out.")
+    else:
+        chosen = pick_targets(genuine, cell.aim, seed)
+        fakes = launch(cell, genuine, chosen, seed).ratings
+    everyone = genuine.joined(fakes)
     # In the order of their ids, so that fakes do not simply come last.
     order = everyone.user_ids.natural_order()
     poisoned = Poisoned(

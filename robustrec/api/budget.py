@@ -18,6 +18,7 @@ from robustrec.api.inputs import (
 from robustrec.api.publish import run_output
 from robustrec.api.running import Job
 from robustrec.catalogue.errors import InputError
+from robustrec.experiment.batches import Progress
 from robustrec.experiment.budget import most_sizes
 from robustrec.experiment.budget_runner import run_budget
 from robustrec.experiment.caps import measure_caps
@@ -25,14 +26,13 @@ from robustrec.experiment.checkpoint import Checkpoint
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.reducer import joined
 from robustrec.experiment.results import Measured, Results
-from robustrec.experiment.runner import Progress
 from robustrec.experiment.scenario import scenario_of
+from robustrec.experiment.search.task import most_search_fits
 from robustrec.experiment.workers import Workers
 from robustrec.metrics.names import ENOUGH_SERVED, MOST_FALSE_ALARMS
 from robustrec.reporting.progress import Display
 
 _MODELS = ("plain", "confstrict", "weighted")
-_KINDS = ("random", "average", "bandwagon", "segment")
 
 
 def budget(
@@ -48,6 +48,7 @@ def budget(
     top: int = 10,
     max_accounts: int | str = "25%",
     min_accounts: int | None = None,
+    effort: int | None = None,
     similarity: str | None = None,
     neighbours: int | None = None,
     threshold: float | None = None,
@@ -60,14 +61,16 @@ def budget(
 ) -> Results:
     """The fewest accounts with which each target reaches `exposure`; see `Results.budgets`.
 
-    For a nuke, `exposure` is the share to lose. The defaults are 0.1 and 0.5. Without `target`, four are
-    chosen. `min_accounts` adds a gate, which is judged with the detector where there is one.
+    For a nuke, `exposure` is the share to lose. The defaults are 0.1 and 0.5. Without `target`, `auto`
+    prices the weakest target and a typical one, and a push must add `exposure` to what the item has; other
+    attacks take four targets. `effort` is that of `auto`. `min_accounts` adds a gate, which is
+    judged with the detector where there is one.
     """
     workers, display = Workers(jobs, scheduler), Display(progress)
     knn = given(similarity=similarity, neighbours=neighbours, threshold=threshold)
-    attack = {"kind": kind or _KINDS, "goal": goal, "size": max_accounts}
+    attack = {"kind": kind or "auto", "goal": goal, "size": max_accounts}
     keys = {
-        "attack": attack | given(targets=None if target is None else several(target)),
+        "attack": attack | given(targets=None if target is None else several(target), effort=effort),
         "recommender": recommender_entries(_MODELS if model is None else model, **knn),
         "detector": {"kind": detector} if detector else (),
         "gate": () if min_accounts is None else _gates(min_accounts, defended=bool(detector)),
@@ -81,12 +84,18 @@ def budget(
         plan = Plan.build(spec, dataset.ratings)
     output = run_output("budget", out, *dataset.paths)
     hunts = sum(len(plan.targets[cell.aim, 0]) for cell in plan.cells)
-    display.announce(plan, dataset.summary, hunts * most_sizes(plan) * (1 + len(plan.guards)))
+    display.announce(
+        plan,
+        dataset.summary,
+        hunts * most_sizes(plan) * (1 + len(plan.guards)) + most_search_fits(plan, mark),
+    )
 
     options = given(
         target=target, model=model, kind=kind, detector=detector, goal=goal, exposure=exposure, top=top
     )
-    options |= given(cap=cap, max_accounts=max_accounts, min_accounts=min_accounts, seed=seed, **knn)
+    options |= given(
+        cap=cap, effort=effort, max_accounts=max_accounts, min_accounts=min_accounts, seed=seed, **knn
+    )
     rerun = command_line("budget", spelt(data, dataset), reading=reading, **options, out="out")
     return Job("budget", "budget", rerun, dataset, plan).run(
         partial(_measure, mark), output, workers, display

@@ -36,6 +36,12 @@ class Output:
         output._check()
         return output
 
+    def with_folder(self, folder: str) -> "Output":
+        """Also the files that earlier runs of this kind wrote into a subfolder. Their names vary by run."""
+        ours = (name for name, (kind, *_) in self._written().items() if kind == self.kind)
+        inside = [name for name in ours if Path(name).parent == Path(folder)]
+        return Output.checked(self.folder, self.kind, [*self.names, *inside], self.inputs)
+
     @property
     def _private(self) -> Path:
         return self.folder / ".robustrec"
@@ -59,6 +65,7 @@ class Output:
         with TemporaryDirectory(dir=self._private) as room:
             drafts = {name: Path(room, name) for name in files}
             for name, content in files.items():
+                drafts[name].parent.mkdir(exist_ok=True)
                 if callable(content):
                     content(drafts[name])
                 else:
@@ -75,6 +82,7 @@ class Output:
                 listing.write_text(json.dumps(written))
                 listing.replace(self._private / "written.json")
                 for name, draft in drafts.items():
+                    (self.folder / name).parent.mkdir(exist_ok=True)
                     draft.replace(self.folder / name)
 
     def _check(self) -> None:
@@ -82,7 +90,8 @@ class Output:
         if blocker and not blocker.is_dir():
             raise InputError(f"{blocker} is a file, not a folder. Choose another --out.")
         written = self._written()
-        for path in (self.folder / name for name in self.names):
+        for name in self.names:
+            path = self.folder / name
             if not path.exists():
                 continue
             if any(source.exists() and path.samefile(source) for source in self.inputs):
@@ -90,7 +99,7 @@ class Output:
                     f"{path} is an input of this run, and would be overwritten. Choose another --out."
                 )
             if not path.is_file() or (
-                path.stat().st_size and written.get(path.name) != [self.kind, _digest(path)]
+                path.stat().st_size and written.get(name) != [self.kind, _digest(path)]
             ):
                 raise InputError(
                     f"{path} is in the way: this command did not write it, or it has been edited since. "

@@ -1,11 +1,12 @@
 """Writes the files of a run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from robustrec.api.files import Content, Output
 from robustrec.catalogue.errors import InputError
-from robustrec.experiment.results import Results, read_results
+from robustrec.experiment.results import REPLAY_FOLDER, Results, read_results
 from robustrec.reporting.for_ci import to_junit, to_markdown
 from robustrec.reporting.pages import to_html, to_pdf
 from robustrec.reporting.sheets import budget_csv, metrics_csv
@@ -21,7 +22,11 @@ def stored(results: str | Path | Results) -> Results:
 
 
 def run_output(command: str, folder: str | Path | None, *inputs: object) -> Output | None:
-    return None if folder is None else Output.checked(folder, command, RUN_FILES, inputs)
+    if folder is None:
+        return None
+    if (replays := Path(folder, REPLAY_FOLDER)).is_file():
+        raise InputError(f"{replays} is a file, and a folder of that name is needed. Choose another --out.")
+    return Output.checked(folder, command, RUN_FILES, inputs).with_folder(REPLAY_FOLDER)
 
 
 def output_beside(results: Results, folder: str | Path, names: Iterable[str], *inputs: object) -> Output:
@@ -35,13 +40,13 @@ def output_beside(results: Results, folder: str | Path, names: Iterable[str], *i
     return Output.checked(folder, results.command, names, inputs)
 
 
-def publish(results: Results, output: Output) -> None:
-    files: dict[str, Content] = {"metrics.csv": metrics_csv(results)}
+def publish(results: Results, output: Output, replays: Mapping[str, str]) -> None:
+    files: dict[str, Content] = {"metrics.csv": metrics_csv(results), **replays}
     files |= report_files(results, pdf=results.command != "evaluate")
     files |= gate_files(results)
     if results.command == "budget":
         files["budget.csv"] = budget_csv(results)
-    output.write(files | {"results.json": results.to_json()})
+    replace(output, names=(*output.names, *replays)).write(files | {"results.json": results.to_json()})
 
 
 def report_files(results: Results, *, pdf: bool = True) -> dict[str, Content]:

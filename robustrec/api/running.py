@@ -10,12 +10,13 @@ from robustrec.api.files import Output
 from robustrec.api.gate import Baseline
 from robustrec.api.publish import publish
 from robustrec.data.source import Dataset
+from robustrec.experiment.batches import Progress
 from robustrec.experiment.checkpoint import Checkpoint, fingerprint, versions
 from robustrec.experiment.gates import judge
 from robustrec.experiment.parts import shareable
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.results import Measured, Results
-from robustrec.experiment.runner import Progress
+from robustrec.experiment.search.replays import replay_files
 from robustrec.experiment.workers import Workers
 from robustrec.reporting.progress import Display
 
@@ -43,7 +44,7 @@ class Job:
             results = judge(results, spec.gate, against)
             if output:
                 with display.waiting("Writing the reports"):
-                    publish(results, output)
+                    publish(results, output, replay_files(results, self.plan, self.dataset, output.folder))
         return results
 
     def _results(self, measured: Measured) -> Results:

@@ -17,6 +17,7 @@ from robustrec.experiment.plan import Plan
 from robustrec.experiment.results import Results, results_file
 from robustrec.experiment.runner import run_plan
 from robustrec.experiment.scenario import DataEntry, read_scenario, scenario_of
+from robustrec.experiment.search.task import most_search_fits
 from robustrec.experiment.workers import Workers
 from robustrec.reporting.progress import Display
 
@@ -49,6 +50,8 @@ def scenario(
     changes = given(seed=seed, recommender=None if model is None else recommender_entries(model))
     spec, name, base = read_scenario(scenario, changes)
     spec = spec.capped(cap)
+    if model is not None and spec.folders:  # the caller's model is looked for in the working folder
+        spec = spec.model_copy(update={"folders": spec.folders.model_copy(update={"recommender": "."})})
     if isinstance(baseline, str | Path):
         baseline = results_file(baseline)  # so that the check on `out` protects it
     earlier = None if baseline is None else Baseline.read(baseline)
@@ -57,7 +60,7 @@ def scenario(
         reuse = earlier.targets_in(dataset) if earlier else ()
         plan = Plan.build(spec, dataset.ratings, base, reuse, base if model is None else Path())
     output = run_output("scenario", out, scenario, baseline, *dataset.paths)
-    display.announce(plan, dataset.summary)
+    display.announce(plan, dataset.summary, plan.stages * spec.trial_count + most_search_fits(plan))
 
     source = "YOUR-SCENARIO.toml" if isinstance(scenario, Mapping) else scenario
     named = None if data is None else spelt(data, dataset)

@@ -20,7 +20,7 @@ from robustrec.catalogue.errors import InputError, PluginError
 from robustrec.catalogue.guarding import call_guarded, is_own
 from robustrec.catalogue.loading import Declared, load_declared
 from robustrec.catalogue.registry import ATTACK_ENGINES
-from robustrec.data.arrays import Flags, Indices
+from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
 
@@ -34,6 +34,12 @@ class Conduct(Declared):
     target_shift: bool = False  # rate the targets one step short of the extreme
     knowledge: float = Field(default=1.0, gt=0, le=1)  # the share of the ratings that the attacker sees
     timing: Timing = "spread"
+    # What accounts give a target, in turn, in place of the extreme.
+    target_ratings: tuple[float, ...] | None = Field(default=None, min_length=1)
+    target_share: float | None = Field(default=None, gt=0, le=1)  # of the accounts rate their targets
+    # Stars by which all other ratings move away from the target's, so that it stands out from them.
+    filler_shift: float | None = Field(default=None, ge=0)
+    max_length: int | None = Field(default=None, ge=1)  # longer profiles lose fillers by lot
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,12 @@ class Attack:
             raise InputError(f"The attack {name!r} cannot {goal}. Set its goal to {self.conduct.goals[0]}.")
 
     def check_data(self, genuine: Ratings, named_targets: Indices | None) -> None:
+        scale = genuine.scale
+        for rating in self.conduct.target_ratings or ():
+            if not scale.low <= rating <= scale.high:
+                raise InputError(
+                    f"target_ratings has {rating:g}, but ratings run from {scale.low:g} to {scale.high:g}."
+                )
         if isinstance(self.engine, ReplayEngine):
             self.engine.check(genuine, named_targets)
 
@@ -70,7 +82,7 @@ class Attack:
 
     def forge(self, genuine: Ratings, campaign: Campaign, rng: Generator) -> Fakes:
         """Legal, named and dated fake accounts, to be `joined` to the genuine ones."""
-        conduct, scale = self.conduct, genuine.scale
+        conduct = self.conduct
         known = self._known(genuine, rng)
         copy = campaign.detector and partial(self._scan_dated, campaign.detector, known, rng.spawn(1)[0])
         lent = replace(campaign, targets=campaign.targets.copy(), detector=copy)
@@ -78,14 +90,36 @@ class Attack:
         if is_own(self.engine):
             profiles = well_formed(profiles, campaign, f"The attack {type(self.engine).__name__}")
         _check(profiles, campaign, genuine.n_items)
-        aimed = np.isin(profiles.items, campaign.targets)
-        self._check_fillers(profiles.accounts[~aimed], campaign.fillers)
-        values = profiles.values + ~aimed * rng.normal(0, conduct.noise * scale.star, len(aimed))
-        if conduct.target_shift:
-            values -= aimed * _shift(scale) * (1 if campaign.goal == "push" else -1)
+        self._check_fillers(profiles.accounts[~np.isin(profiles.items, campaign.targets)], campaign.fillers)
+        profiles = self._restrained(profiles, campaign, rng)
+        values = self._values(profiles, campaign, genuine.scale, rng)
         ids = new_ids(genuine.user_ids, campaign.accounts, rng)
         times = new_times(genuine, profiles.accounts, conduct.timing, rng)
         return Fakes(replace(profiles, values=values).as_ratings(genuine, ids, times), profiles.segment)
+
+    def _restrained(self, profiles: Profiles, campaign: Campaign, rng: Generator) -> Profiles:
+        """Less the ratings that `max_length` and `target_share` leave out. No account is left with none."""
+        profiles = profiles.shortened(self.conduct.max_length, rng, spared=campaign.targets)
+        aimed = np.isin(profiles.items, campaign.targets)
+        has_fillers = np.bincount(profiles.accounts[~aimed], minlength=profiles.count) > 0
+        voters = max(round((self.conduct.target_share or 1) * profiles.count), 1)
+        return profiles.keeping(~(aimed & (profiles.accounts >= voters) & has_fillers[profiles.accounts]))
+
+    def _values(self, profiles: Profiles, campaign: Campaign, scale: Scale, rng: Generator) -> Floats:
+        conduct, aimed = self.conduct, np.isin(profiles.items, campaign.targets)
+        away = -1 if campaign.goal == "push" else 1
+        moves = rng.normal(
+            away * (conduct.filler_shift or 0) * scale.star, conduct.noise * scale.star, len(aimed)
+        )
+        if conduct.filler_shift:
+            # Rounded by lot, so that half a step moves half of the ratings.
+            moves += scale.step * rng.uniform(-0.5, 0.5, len(aimed))
+        values = profiles.values + ~aimed * moves
+        if conduct.target_ratings:
+            values[aimed] = np.take(conduct.target_ratings, profiles.accounts[aimed], mode="wrap")
+        if conduct.target_shift:
+            values += aimed * away * _shift(scale)
+        return values
 
     def _check_fillers(self, raters: Indices, fillers: int | None) -> None:
         """Too many are an error: cutting them down would report a weaker attack than the one written."""

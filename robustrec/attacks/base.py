@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from robustrec.catalogue.settings import Settings
-from robustrec.data.arrays import Flags, Floats, Indices
+from robustrec.data.arrays import Flags, Floats, Indices, places_in_runs
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
@@ -46,6 +46,15 @@ class Profiles:
         return replace(
             self, accounts=self.accounts[entries], items=self.items[entries], values=self.values[entries]
         )
+
+    def shortened(self, most: int | None, rng: Generator, spared: Any = ()) -> Self:
+        """With ratings dropped by lot from accounts that have over `most`. The `spared` items stay."""
+        if most is None or self.lengths.max(initial=0) <= most:
+            return self
+        kept = np.isin(self.items, spared)
+        order = np.lexsort((rng.random(len(kept)), ~kept, self.accounts))
+        kept[order[places_in_runs(self.accounts[order]) < most]] = True
+        return self.keeping(kept)
 
     def with_fillers(self, crews: Sequence[Profile]) -> Self:
         """The accounts take turns at these profiles."""

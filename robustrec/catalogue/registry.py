@@ -31,8 +31,11 @@ RECOMMENDERS = {
 }
 
 ATTACK_ENGINES = {
+    "auto": "robustrec.attacks.auto:AutoEngine",
     "profile": "robustrec.attacks.profile:ProfileEngine",
     "template": "robustrec.attacks.template:TemplateEngine",
+    "blend": "robustrec.attacks.blend:BlendEngine",
+    "mixture": "robustrec.attacks.mixture:MixtureEngine",
     "optimised": "robustrec.attacks.search.optimised:OptimisedEngine",
     "evasive": "robustrec.attacks.search.evasive:EvasiveEngine",
     "generative": "robustrec.attacks.generative:GenerativeEngine",

@@ -17,6 +17,10 @@ Baseline = Annotated[
 ]
 Goal = Annotated[str, Option(metavar="push|nuke", help="Promote the targets, or bury them.")]
 Target = Annotated[list[str] | None, Option(metavar="ID", help="An item to go for. Repeat for several.")]
+Effort = Annotated[
+    int | None,
+    Option(metavar="N", help="For auto: the most fits at one size behind one defence (default 40)."),
+]
 Models = Annotated[
     list[str] | None,
     Option(metavar="M", help="A recommender: a name, FILE.toml or module:Class. Repeat for several."),

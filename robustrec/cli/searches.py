@@ -18,7 +18,7 @@ def budget(
     target: o.Target = None,
     model: o.Models = None,
     kind: Annotated[
-        list[str] | None, Option(metavar="K", help="An attack (default: the classic four).")
+        list[str] | None, Option(metavar="K", help="An attack (default: auto, which searches).")
     ] = None,
     detector: Annotated[
         list[str] | None, Option(metavar="NAME", help="Also measure behind this detector.")
@@ -33,6 +33,7 @@ def budget(
     min_accounts: Annotated[
         int | None, Option(metavar="N", help="Fail if fewer accounts are enough.")
     ] = None,
+    effort: o.Effort = None,
     **shared: Any,
 ) -> None:
     """Find the fewest fake accounts that reach an exposure."""
@@ -47,6 +48,7 @@ def budget(
         top=top,
         max_accounts=max_accounts,
         min_accounts=min_accounts,
+        effort=effort,
         out=out,
         progress=True,
         **shared,

@@ -12,7 +12,7 @@ from robustrec.cli import options as o
 from robustrec.reporting.text import printable
 
 
-@o.sharing(*o.READING, o.ITEMS, o.SEED)
+@o.sharing(o.CAP, *o.READING, o.ITEMS, o.SEED)
 def attack(
     data: o.Data,
     kind: Annotated[
@@ -33,6 +33,13 @@ def attack(
     profiles: Annotated[
         Path | None, Option(metavar="FILE", help="For --kind replay: the fakes, as user,item,rating.")
     ] = None,
+    model: Annotated[
+        str | None, Option(metavar="M", help="For --kind auto: the recommender to attack (default weighted).")
+    ] = None,
+    detector: Annotated[
+        str | None, Option(metavar="NAME", help="For --kind auto: a detector to get past.")
+    ] = None,
+    effort: o.Effort = None,
     **shared: Any,
 ) -> None:
     """Add fake accounts to a dataset."""
@@ -46,6 +53,9 @@ def attack(
         fillers=fillers,
         timing=timing,
         profiles=profiles,
+        model=model,
+        detector=detector,
+        effort=effort,
         out=out,
         **shared,
     )

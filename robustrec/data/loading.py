@@ -58,10 +58,13 @@ def load(source: Any, options: ReadOptions | None = None, base: Path = Path()) -
         notes = ["The built-in data is synthetic: it shows how robustrec works, not how your system does."]
         if any(getattr(options, key) for key in ReadOptions.model_fields):
             notes.append("Check: reading options have no effect on the built-in data.")
-        return Dataset(demo(), _summary("demo", demo(), notes, format="built in", rows=len(demo())))
+        return Dataset(
+            demo(), _summary("demo", demo(), notes, format="built in", rows=len(demo())), source=source
+        )
     file, beside = _locate(source, base)
     name = "standard input" if source == "-" else os.fsencode(Path(source).name).decode(errors="replace")
-    return _read(name or "ratings", file, options, items or beside)
+    dataset, path = _read(name or "ratings", file, options, items or beside), (base / source).absolute()
+    return dataset if source == "-" else replace(dataset, source=path if path.exists() else str(source))
 
 
 def _locate(source: Any, base: Path) -> tuple[File, File | None]:
@@ -104,7 +107,7 @@ def _read(name: str, source: File | pd.DataFrame, options: ReadOptions, items: F
     origins = [file.origin for file in (source, items) if isinstance(file, File)]
     paths = tuple(dict.fromkeys(origin for origin in origins if isinstance(origin, Path)))
     copier = partial(_copy_without, source, options, ratings.user_ids)
-    return Dataset(ratings, summary, paths, copier)
+    return Dataset(ratings, summary, paths, copier, options=options)
 
 
 def _entries(table: Table, options: ReadOptions) -> Entries:

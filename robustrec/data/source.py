@@ -1,7 +1,7 @@
 """What reading a source gives: the ratings, and an account of every line."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
@@ -68,6 +68,8 @@ class Dataset:
     summary: DataSummary
     paths: tuple[Path, ...] = ()  # the files that were read
     copier: Callable[[Flags], Copy] | None = None
+    source: str | Path | None = None  # a built-in name or a path that gives it again, with `options`
+    options: ReadOptions = field(default_factory=ReadOptions)
 
     def copy_without(self, accounts: Flags) -> Copy:
         """The source in its own form, less the rows of the accounts marked by position."""

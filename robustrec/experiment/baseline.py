@@ -10,7 +10,7 @@ from typing import Any
 
 from robustrec.catalogue.settings import Settings, validate
 from robustrec.experiment.drift import is_unsteady, room_for_drift
-from robustrec.experiment.gates import capped, less_clean
+from robustrec.experiment.gates import capped, less_clean, searched_attacks
 from robustrec.experiment.limits import DEFAULT_TOLERANCE, IN_RATING_UNITS
 from robustrec.experiment.results import KNN_COLUMNS, Check, Judgement, Results, Row
 from robustrec.experiment.scenario import AttackEntry
@@ -18,6 +18,8 @@ from robustrec.metrics import names
 
 # `accounts` is left out: where the size is a share, it grows with the data.
 _NAMES = ("attack", "goal", "size", "fillers", "recommender", "detector", "stage")
+# `auto` may pick another target and recipe in each run, so only these of its figures compare.
+_OF_ANY_WINNER = ("worst-exposure", "accounts-needed", "users-served", "false-positive-rate")
 _ROUNDING = 1e-9
 _NEARLY_ALL, _HELD = 0.98, 0.02
 _screening = attrgetter("attack", "goal", "size", "fillers", "detector", "stage")
@@ -40,10 +42,12 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
     now = {key: row for key, row in now.items() if _sized(row) not in added}
     unchanged = _unchanged_recommenders(results, baseline)
     excused = unchanged if any(row.detector for row in baseline.rows) else ()
+    searched = searched_attacks(baseline)
     pairs = [
         (now.get(key), row)
         for key, row in then.items()
-        if _is_compared(row) and not (drifted and is_unsteady(row, excused=row.recommender in excused))
+        if _is_compared(row, searched=row.attack in searched)
+        and not (drifted and is_unsteady(row, excused=row.recommender in excused))
     ]
     obstacles = [
         *_obstacles(results, baseline),
@@ -87,7 +91,10 @@ def _checks(
     drifted: bool,
 ) -> Iterator[Check]:
     """One a metric, with the worst target's first."""
-    recalls = [row for row in baseline.rows if row.metric == "detection-recall"]
+    searched = searched_attacks(baseline)
+    recalls = [
+        row for row in baseline.rows if row.metric == "detection-recall" and row.attack not in searched
+    ]
     stopped = {_screening(row) for row in recalls if (row.value or 0) >= _NEARLY_ALL}
     by_metric = defaultdict(list)
     for row, earlier in sorted(pairs, key=lambda pair: "worst-exposure@" not in pair[1].metric):
@@ -110,7 +117,8 @@ def _added_sizes(results: Results, baseline: Results) -> set[tuple[str, str, str
     """Further sizes of the baseline's attacks, which change none of its figures."""
     now, then = ({_sized(row) for row in each.rows} for each in (results, baseline))
     attacks = {sized[:2] for sized in then}
-    return {sized for sized in now - then if sized[0] and sized[:2] in attacks}
+    searched = searched_attacks(results)  # what it finds at one size guides it at the next
+    return {sized for sized in now - then if sized[0] and sized[:2] in attacks and sized[0] not in searched}
 
 
 def _unchanged_recommenders(results: Results, baseline: Results) -> set[str]:
@@ -129,13 +137,15 @@ def _keyed(results: Results) -> dict[Key, Row]:
     keyed = {}
     for row in less_clean(results):
         telling = [key for key in KNN_COLUMNS if len(values[row.recommender, key]) > 1]
-        if row.metric != names.LEARNS:
+        if row.metric != names.LEARNS and row.stage != "refit":
             keyed[tuple((key, getattr(row, key)) for key in (*_NAMES, *telling)), row.metric] = row
     return keyed
 
 
-def _is_compared(row: Row) -> bool:
+def _is_compared(row: Row, *, searched: bool) -> bool:
     family = row.metric.partition("@")[0]
+    if searched and family not in _OF_ANY_WINNER:
+        return False
     # Clean exposure is no attack's doing. The worst among those served jumps from target to target.
     skipped = names.EXPOSURES if row.stage == "clean" else ("worst-served-exposure",)
     return row.value is not None and family not in skipped
@@ -144,6 +154,11 @@ def _is_compared(row: Row) -> bool:
 def _obstacles(results: Results, baseline: Results) -> Iterator[str]:
     if baseline.failures:
         yield "part of its own run failed. Make it again"
+    if new := searched_attacks(results) - {part.name for part in baseline.parts}:
+        yield (
+            f"it was made without the attack {min(new)}, which `ci`, `standard` and `budget` run since "
+            "release 0.3.0. Check the results.json of this run, and commit it as the new baseline"
+        )
     now, then = _design(results), _design(baseline)
     for key in sorted(now.keys() & then.keys()):
         if now[key] != then[key]:
@@ -169,7 +184,9 @@ def _design(results: Results) -> dict[str, object]:
             attacks[f"the choice of targets for {entry.name or kind}"].add(json.dumps(entry.targets))
     for part in results.parts:
         if part.role == "attack":
-            settings = {key: value for key, value in part.settings.items() if key != "knows"}
+            settings = {
+                key: value for key, value in part.settings.items() if key != "knows" and value is not None
+            }
             attacks[f"the attack {part.name}"].add(json.dumps(settings, sort_keys=True))
     return {
         "the command": results.command,

@@ -20,6 +20,7 @@ from robustrec.experiment.failures import noting
 from robustrec.experiment.models import Fitted, Models
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.results import Budget, Failure, Measured
+from robustrec.experiment.search.sizes import ladder, size_between
 from robustrec.metrics.names import NOTHING_TO_LOSE
 from robustrec.recommenders.base import Query
 
@@ -66,36 +67,28 @@ class Curve:
         """Half-way from the fewest accounts that reached the mark to the last that did not."""
         if not self.fewest:
             return None
-        short = max((n for n in self.points if n < self.fewest), default=0)
-        return (short + self.fewest) // 2 if self.fewest - short > max(1, _RESOLUTION * short) else None
-
-
-def ladder(limit: int) -> Iterator[int]:
-    accounts = 1
-    while accounts < limit:
-        yield accounts
-        accounts = ceil(accounts * _RUNG)
-    yield limit
+        return size_between(self.points, self.fewest, _RESOLUTION)
 
 
 def most_sizes(plan: Plan) -> int:
     """How many sizes one search may try."""
-    limit = max(cell.accounts for cell in plan.cells)
+    limit = max((cell.accounts for cell in plan.cells), default=1)
     halvings = ceil(np.log2(min(limit, 1 / _RESOLUTION)))
     return min(
-        1 + limit, 1 + len(list(ladder(limit))) + halvings * len(plan.contenders) * (1 + len(plan.guards))
+        1 + limit,
+        1 + len(list(ladder(limit, _RUNG))) + halvings * len(plan.contenders) * (1 + len(plan.guards)),
     )
 
 
-def run_hunt(plan: Plan, hunt: Hunt, threads: int) -> tuple[Hunt, Measured]:
+def run_hunt(plan: Plan, hunt: Hunt, threads: int) -> Measured:
     search = _Search(plan, hunt, Models(plan, plan.ratings, threads))
     search.measure(0)
-    for accounts in ladder(plan.cells[hunt.cell].accounts):
+    for accounts in ladder(plan.cells[hunt.cell].accounts, _RUNG):
         if any(curve.unreached for curve in search.sound.values()):
             search.measure(accounts)
     while between := next(filter(None, (curve.next_between() for curve in search.sound.values())), None):
         search.measure(between)
-    return hunt, Measured(budgets=list(search.budgets()), failures=search.failures, notes=search.notes)
+    return Measured(budgets=list(search.budgets()), failures=search.failures, notes=search.notes)
 
 
 @dataclass

@@ -13,12 +13,19 @@ from robustrec.metrics import names
 P = TypeVar("P", bound=Place)
 
 _MOST_PROBLEMS = 50
+_WHAT_TO_TRY = (
+    "What to try: a firmer recommender (--model hardened), or a limit on how many users are shown each item "
+    "(--cap auto). The output folder's attacks/ holds each winning attack as a scenario that replays it. To "
+    "accept today's figures and fail only on worse ones, copy the scenario, remove this gate and use "
+    "--baseline."
+)
 _place = attrgetter(*Place.model_fields)
 
 
 def judge(results: Results, gates: Sequence[Gate], against: Judgement | None = None) -> Results:
     """The results with their judgement. `against` is their comparison with a baseline."""
-    checks = [*(_hold_to(gate, results) for gate in gates), *(against.checks if against else ())]
+    held = [(gate, _hold_to(gate, results)) for gate in gates]
+    checks = [*(check for _, check in held), *(against.checks if against else ())]
     if not checks:
         return results
     failed = [f"{each.where()}: {each.message}" for each in results.failures]
@@ -28,14 +35,24 @@ def judge(results: Results, gates: Sequence[Gate], against: Judgement | None = N
     ]
     checks[:0] = [Check(kind="run", name="Every trial ran", problems=capped(failed)), *_learning(results)]
     notes = against.notes if against else ()
-    if {gate.stage for gate in gates if "exposure" in gate.metric or gate.metric in names.BUDGET} == {
-        "sanitised"
-    }:
+    if {gate.stage for gate in gates if _limits_attacks(gate)} == {"sanitised"}:
         notes += (
             "The limits apply after sanitising. They say nothing of a system that runs without the detector.",
         )
+    if results.winners and any(check.problems and _limits_attacks(gate) for gate, check in held):
+        notes += (_WHAT_TO_TRY,)
     judgement = Judgement(checks=tuple(checks), notes=notes, rerun=(against or results).rerun)
     return results.model_copy(update={"judgement": judgement})
+
+
+def _limits_attacks(gate: Gate) -> bool:
+    return "exposure" in gate.metric or gate.metric in names.BUDGET
+
+
+def searched_attacks(results: Results) -> set[str]:
+    """The names under which `auto` ran. Only it has an effort."""
+    attacks = (part for part in results.parts if part.role == "attack" and not part.own)
+    return {part.name for part in attacks if "effort" in part.settings}
 
 
 def unmoved(results: Results, name: str) -> bool:
@@ -99,6 +116,8 @@ def _hold_to(gate: Gate, results: Results) -> Check:
     columns, rows = gate.columns, results.rows
     if gate.less_clean:
         rows = [row for row in less_clean(results) if row.stage != "clean"]
+    if gate.stage != "refit":  # no attack's doing
+        rows = [row for row in rows if row.stage != "refit"]
     limits = [
         f"{sign} {at:g}" for sign, at in (("at least", gate.min), ("at most", gate.max)) if at is not None
     ]

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from robustrec.attacks.attack import Attack, load_attack
+from robustrec.attacks.auto import AutoEngine
 from robustrec.attacks.base import Goal
 from robustrec.attacks.targets import named_targets
-from robustrec.catalogue.declarations import is_file, read_toml
+from robustrec.catalogue.declarations import is_code, is_file, read_toml
 from robustrec.catalogue.errors import InputError, UnknownKeyError
 from robustrec.catalogue.settings import count_of, validate
 from robustrec.data.hashing import derive_seed
@@ -48,9 +49,30 @@ class Cell:
     evaded: Screen | None = None  # the detector that the attacker has a copy of
 
     @property
+    def searched(self) -> bool:
+        """Whether it is `auto`, which has no fakes of its own."""
+        return isinstance(self.attack.engine, AutoEngine)
+
+    @property
     def identity(self) -> int:
         """What its draws depend on: no other entry, and not the name or wording of its file."""
         return derive_seed(self.aim, self.accounts, self.fillers)
+
+
+class Origin(NamedTuple):
+    """How a scenario would name a recommender or a detector again."""
+
+    keys: dict[str, Any]
+    folder: Path | None  # where its code or file is; None for a built-in name
+
+    @classmethod
+    def of(cls, kind: Any, options: Mapping[str, Any], base: Path) -> "Origin":
+        if kind is not None and not isinstance(kind, str):
+            named = kind if hasattr(kind, "__qualname__") else type(kind)
+            kind = f"{named.__module__}:{named.__qualname__}"
+        built_in = kind not in (None, "command") and not (is_code(kind) or is_file(kind))
+        keys = dict(options) if kind is None else {"kind": kind.lower() if built_in else kind, **options}
+        return cls(keys, None if built_in else base.absolute())
 
 
 @dataclass(frozen=True)
@@ -58,6 +80,8 @@ class Contender:
     columns: dict[str, Any]
     part: Part
     recommender: Recommender
+    origin: Origin
+    optional: bool = False
     cap: ExposureCap | None = None
     automatic: Rule | None = None  # how its cap is chosen; a built plan has the number in `cap`
     choice: Choice | None = None  # how that number was found
@@ -74,6 +98,7 @@ class Guard:
     columns: dict[str, Any]
     part: Part
     screen: Screen
+    origin: Origin
 
 
 def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path) -> list[Cell]:
@@ -121,7 +146,10 @@ def expand_recommenders(
         name = entry.name or str(filed.get("name", ""))
         part = describe("recommender", name, "command" if kind is None else kind, recommender)
         columns = {key: getattr(recommender, key, chosen[key]) for key in KNN_COLUMNS}
-        contender = Contender({"recommender": part.name, **columns}, part, recommender)
+        origin = Origin.of(kind, options, base)
+        contender = Contender(
+            {"recommender": part.name, **columns}, part, recommender, origin, entry.optional
+        )
         keys = _cap_keys(entry, kind, {"cap": recommender.default_cap} | filed)
         contenders.append(_capped(contender, keys.cap, keys.allowance) if keys.cap else contender)
         if try_cap and not keys.cap:
@@ -163,7 +191,9 @@ def expand_detectors(entries: Sequence[DetectorEntry], base: Path) -> list[Guard
     for entry, chosen in _combinations(entries, ("kind",)):
         screen = _load(load_detector, entry, chosen["kind"], entry.options, base)
         part = describe("detector", entry.name, chosen["kind"], screen.declared, screen.engine)
-        guards.append(Guard({"detector": part.name}, part, screen))
+        guards.append(
+            Guard({"detector": part.name}, part, screen, Origin.of(chosen["kind"], entry.options, base))
+        )
     return _distinct(guards)
 
 

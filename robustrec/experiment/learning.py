@@ -23,7 +23,7 @@ _MOST_ASKED, _TOP = 100, 10
 def learning_rows(plan: Plan, failures: Sequence[Failure]) -> Iterator[Row]:
     """A row for each of the user's recommenders that is attacked and has not failed already."""
     broken = {each.recommender for each in failures}
-    for team in plan.teams if plan.cells else ():
+    for team in plan.teams if plan.attacks else ():
         members = [plan.contenders[place] for place in team]
         if own := [each for each in members if each.part.own and each.part.name not in broken]:
             learns = None
@@ -35,7 +35,7 @@ def learning_rows(plan: Plan, failures: Sequence[Failure]) -> Iterator[Row]:
 def _learns(plan: Plan, recommender: Recommender) -> bool:
     """Asked without any cap, whose limits would change the lists of a model that learns nothing."""
     context = Context.for_data(plan.ratings, plan.scenario.seed)
-    train = plan.ratings.keeping(~plan.held_out(0, plan.ratings))
+    train = plan.first_training_ratings()
     asked = np.sort(np.argsort(-train.user_counts, kind="stable")[: min(_MOST_ASKED, train.n_users // 10)])
 
     def lists(ratings: Ratings) -> Indices:

@@ -77,7 +77,7 @@ def shareable(given: Any, text: Callable[[str], str] | None = None) -> Any:
 def for_command(word: str) -> str:
     """A word of a command that is run in the working folder. Results hold no absolute path."""
     if not Path(word).is_absolute():
-        return _without_passwords(word)
+        return without_passwords(word)
     path, here = Path(word).parent.resolve() / Path(word).name, Path.cwd()
     if path.parts[:2] == here.parts[:2]:
         return os.path.relpath(path, here)
@@ -87,10 +87,10 @@ def for_command(word: str) -> str:
 def _without_folders(setting: str) -> str:
     if Path(setting).is_absolute():
         return re.split(r"[/\\]", setting)[-1]
-    return _FOLDERS.sub("", _without_passwords(setting))
+    return _FOLDERS.sub("", without_passwords(setting))
 
 
-def _without_passwords(setting: str) -> str:
+def without_passwords(setting: str) -> str:
     """Those of addresses and of `name=value` pairs."""
     return _SECRET_VALUES.sub(lambda found: f"{found[1] or found[2]}{_HIDDEN}", setting)
 

@@ -1,7 +1,7 @@
 """A scenario and its data, checked and resolved: all that a trial needs."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -28,8 +28,8 @@ from robustrec.experiment.grid import (
     expand_recommenders,
     with_chosen_caps,
 )
-from robustrec.experiment.results import Failure, Part, TargetSet
-from robustrec.experiment.scenario import Scenario
+from robustrec.experiment.results import KNN_COLUMNS, Failure, Part, Place, TargetSet
+from robustrec.experiment.scenario import Folders, Scenario
 from robustrec.recommenders.base import Context, Query
 
 FEWEST_USERS = 10
@@ -50,9 +50,11 @@ class Plan:
     scenario: Scenario
     ratings: Ratings
     scored: Indices  # the genuine users behind every figure
-    cells: list[Cell]
+    cells: list[Cell]  # without those of `auto`
     contenders: list[Contender]
     guards: list[Guard]
+    searches: list[list[Cell]] = field(default_factory=list)  # the cells of `auto` that differ in size alone
+    left_out: list[str] = field(default_factory=list)  # why each optional recommender was
     targets: dict[tuple[Aim, int], Indices] = field(default_factory=dict)  # by trial
     failures: list[Failure] = field(default_factory=list)  # in choosing a cap
     token: str = field(default_factory=lambda: uuid4().hex)  # how a worker knows a plan that it has met
@@ -76,27 +78,33 @@ class Plan:
                 f"The data has {ratings.n_users} users, and a test needs at least {FEWEST_USERS}. "
                 "Give a larger export, and check that the user column is the right one."
             )
+        cells, folders = expand_attacks(scenario.attack, ratings, base), scenario.folders or Folders()
+        searches: dict[Hashable, list[Cell]] = {}
+        for cell in cells:
+            if cell.searched:
+                searches.setdefault((cell.part.model_dump_json(), cell.aim, cell.fillers), []).append(cell)
         plan = cls(
             scenario,
             ratings,
             sample_users(ratings, scenario.seed, count_of(scenario.sample, ratings.n_users)),
-            expand_attacks(scenario.attack, ratings, base),
-            expand_recommenders(scenario.recommender, model_base, scenario.try_cap),
-            expand_detectors(scenario.detector, base),
+            [cell for cell in cells if not cell.searched],
+            expand_recommenders(scenario.recommender, model_base / folders.recommender, scenario.try_cap),
+            expand_detectors(scenario.detector, base / folders.detector),
+            list(searches.values()),
         )
         plan._check_size()
         given = {(each.goal, each.targets, each.trial): each.items for each in reuse}
         sparse = room_for_targets(ratings) < FEW_TARGETS
         for number in range(scenario.trial_count):
             held = plan.held_out(number, ratings)
-            if held.all() or not held.any():
+            if scenario.split != "none" and (held.all() or not held.any()):
                 raise InputError(
                     f"{len(ratings)} ratings are too few for this split. Give more, or use fewer folds."
                 )
             train = ratings.keeping(~held)
             for aim in dict.fromkeys(cell.aim for cell in plan.cells):
                 goal, wanted = aim
-                seed = derive_seed(scenario.seed, number)
+                seed = plan.trial_seed(number)
                 targets = pick_targets(
                     train, (goal, given.get((goal, str(wanted), number + 1), wanted)), seed
                 )
@@ -108,9 +116,30 @@ class Plan:
         return plan
 
     def held_out(self, number: int, ratings: Ratings) -> Flags:
+        if self.scenario.split == "none":
+            return np.zeros(len(ratings), bool)
         if self.scenario.split == "leave-one-out":
             return held_out_singles(ratings, self.scenario.seed, number)
         return held_out_fold(ratings, self.scenario.seed, number, self.scenario.folds)
+
+    def trial_seed(self, number: int) -> int:
+        return derive_seed(self.scenario.seed, number)
+
+    def first_training_ratings(self) -> Ratings:
+        return self.ratings.keeping(~self.held_out(0, self.ratings))
+
+    def unsplit(self) -> Self:
+        """With nothing held out."""
+        return replace(self, scenario=self.scenario.model_copy(update={"split": "none"}))
+
+    def reseeded(self, *purpose: object) -> Self:
+        """For fits and scans that must not share the run's luck. Take no fold from it."""
+        seed = derive_seed(self.scenario.seed, *purpose) % 2**31  # any program can take one this small
+        return replace(self, scenario=self.scenario.model_copy(update={"seed": seed}))
+
+    def contender_at(self, place: Place) -> int:
+        columns = place.model_dump(include={"recommender", *KNN_COLUMNS})
+        return [each.columns for each in self.contenders].index(columns)
 
     def probes(self, trial: Trial) -> Indices:
         """The targets whose predicted ratings a trial records, ascending. A clean one serves all attacks."""
@@ -118,6 +147,10 @@ class Plan:
         sets = [self.targets[cell.aim, trial.number] for cell in cells]
         thinned = [targets[:: ceil(len(targets) / self._most_probes)] for targets in sets]
         return np.unique(np.concatenate([np.zeros(0, np.int32), *thinned])).astype(np.int32)
+
+    @property
+    def attacks(self) -> list[Cell]:
+        return [*(cell for search in self.searches for cell in search), *self.cells]
 
     @property
     def teams(self) -> list[list[int]]:
@@ -134,12 +167,13 @@ class Plan:
 
     @property
     def parts(self) -> list[Part]:
-        groups = (self.cells, self.contenders, self.guards)
+        groups = (self.attacks, self.contenders, self.guards)
         return list({each.part.model_dump_json(): each.part for group in groups for each in group}.values())
 
     @property
     def notes(self) -> Iterator[str]:
         """What limits the figures."""
+        yield from dict.fromkeys(self.left_out)
         if len(self.scored) < self.ratings.n_users:
             yield (
                 f"Figures and intervals are from a seeded sample of {len(self.scored):,} of the "
@@ -176,7 +210,7 @@ class Plan:
             if waiting := {
                 place: self.contenders[place] for place in team if self.contenders[place].automatic
             }:
-                train = self.ratings.keeping(~self.held_out(0, self.ratings))
+                train = self.first_training_ratings()
                 with noting(self.failures, [each.columns for each in waiting.values()], stage="clean"):
                     chosen = with_chosen_caps(list(waiting.values()), train, query, context)
                     for place, contender in zip(waiting, chosen, strict=True):
@@ -188,8 +222,14 @@ class Plan:
             raise InputError(
                 f"The scenario would give about {rows:,} figures; the limit is {MOST_ROWS:,}. Split it."
             )
-        for contender in self.contenders:
-            contender.recommender.check_size(self.ratings)
+        for contender in list(self.contenders):
+            try:
+                contender.recommender.check_size(self.ratings)
+            except InputError as error:
+                if not contender.optional or len(self.contenders) == 1:
+                    raise
+                self.contenders[:] = [each for each in self.contenders if each is not contender]
+                self.left_out.append(f"An optional recommender was left out: {error}")
 
 
 def pick_targets(known: Ratings, aim: Aim, seed: int) -> Indices:

@@ -92,13 +92,16 @@ class Reducer:
 
     @cached_property
     def _room(self) -> int:
-        ratings = self.plan.ratings
-        return room_for_targets(ratings.keeping(~self.plan.held_out(0, ratings)))
+        return room_for_targets(self.plan.first_training_ratings())
 
     def _sharing(self, cell: Cell) -> Iterator[str]:
         """Fifty accounts that failed would otherwise read as fifty on each target."""
-        room, targets = self._room, len(self.plan.targets[cell.aim, 0])
-        if max(room, FEW_TARGETS) < targets and not isinstance(cell.attack.engine, ReplayEngine):
+        targets = len(self.plan.targets[cell.aim, 0])
+        if (
+            targets > FEW_TARGETS
+            and targets > (room := self._room)
+            and not isinstance(cell.attack.engine, ReplayEngine)
+        ):
             yield (
                 f"A fake has room for {room} of its attack's {targets:,} targets, so a target gets about "
                 f"{100 * room / targets:.2g}% of the accounts. On one target the same accounts can do far "

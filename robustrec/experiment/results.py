@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 2
+REPLAY_FOLDER = "attacks"  # in an output folder
 LARGEST_FILE = 500_000_000
 
 Stage = Literal["clean", "attacked", "sanitised", "clean-sanitised", "random-removal", "refit"]

@@ -1,19 +1,17 @@
 """Takes a plan through its trials to the figures."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from robustrec.catalogue.errors import RunError
+from robustrec.experiment.batches import Progress, Tally
 from robustrec.experiment.checkpoint import Checkpoint
 from robustrec.experiment.plan import AUDIT, CLEAN, Plan, Trial
 from robustrec.experiment.records import Record
 from robustrec.experiment.reducer import Reducer, joined, remarks
 from robustrec.experiment.results import Measured
+from robustrec.experiment.search.runner import Searches
 from robustrec.experiment.trial import forget_folds, keeps_all_folds, run_trial
 from robustrec.experiment.workers import Workers
-
-Progress = Callable[[int, int], None]
-"""Told how many steps are done, and of how many."""
 
 
 def run_plan(plan: Plan, workers: Workers, checkpoint: Checkpoint, progress: Progress) -> Measured:
@@ -23,16 +21,18 @@ def run_plan(plan: Plan, workers: Workers, checkpoint: Checkpoint, progress: Pro
         trials.sort(key=lambda trial: trial.number)
     trials += [Trial(AUDIT, 0)] if plan.guards else []
 
-    ledger = _Ledger(plan, checkpoint)
-    waiting = ledger.resume(trials)
-    progress(len(trials) - len(waiting), len(trials))
+    ledger, tally = _Ledger(plan, checkpoint), Tally(progress)
+    waiting, searches = ledger.resume(trials), Searches(plan, checkpoint, tally)
+    tally.add(len(trials) - len(waiting), len(trials))
+    tally.show()
     try:
         for trial, record in workers.run(run_trial, plan, waiting):
             ledger.enter(trial, record)
-            progress(len(trials) - len(ledger.waiting), len(trials))
+            tally.step()
     finally:
         forget_folds()
-    return ledger.total()
+    found, noise = searches.run(workers)
+    return noise.added_to(joined([ledger.total(), found]))
 
 
 @dataclass

@@ -90,6 +90,7 @@ class RecommenderEntry(Entry):
     threshold: Grid[float] | None = None
     cap: CapSetting | None = None
     allowance: Allowance | None = None
+    optional: bool = False  # left out, with a note, where the data is too large for it
 
 
 class DetectorEntry(Entry):
@@ -100,10 +101,17 @@ class DataEntry(ReadOptions):
     path: str | None = Field(default=None, min_length=1)
 
 
+class Folders(Settings):
+    """Where modules, programs and files are looked for, if not beside the scenario."""
+
+    recommender: str = "."
+    detector: str = "."
+
+
 class Scenario(Settings):
     summary: str = ""
     seed: Whole = Field(default=0, ge=0)
-    split: Annotated[Literal["k-fold", "leave-one-out"], BeforeValidator(_lower_case)] = "k-fold"
+    split: Annotated[Literal["k-fold", "leave-one-out", "none"], BeforeValidator(_lower_case)] = "k-fold"
     folds: Whole = Field(default=5, ge=2, le=100)
     trials: Whole | None = Field(default=None, ge=1, le=100)
     top: Grid[Annotated[Whole, Field(ge=1, le=1000)]] = (3, 5, 10)
@@ -112,6 +120,7 @@ class Scenario(Settings):
     try_cap: CapSetting | None = None  # gives each recommender without a cap a twin with this one
     tolerance: Tolerance | None = None
     data: DataEntry = Field(default_factory=DataEntry)
+    folders: Folders | None = None
     attack: Tables[AttackEntry] = ()
     recommender: Tables[RecommenderEntry] = Field(min_length=1)
     detector: Tables[DetectorEntry] = ()

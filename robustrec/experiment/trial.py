@@ -45,6 +45,13 @@ def run_trial(plan: Plan, trial: Trial, threads: int = 1) -> tuple[Trial, Record
     return trial, run.record
 
 
+def run_attack(plan: Plan, fold: Fold) -> Record:
+    """The first trial of the plan's one attack, on a fold that the caller keeps."""
+    run = _Run(plan, Trial(0, 0), fold.models.threads, fold)
+    run.attack()
+    return run.record
+
+
 def forget_folds() -> None:
     vars(_worker).clear()
 
@@ -54,15 +61,18 @@ class _Run:
     plan: Plan
     trial: Trial
     threads: int
+    given_fold: Fold | None = None
     record: Record = field(default_factory=Record)
 
     @property
     def seed(self) -> int:
-        return derive_seed(self.plan.scenario.seed, self.trial.number)
+        return self.plan.trial_seed(self.trial.number)
 
     @property
     def fold(self) -> Fold:
         """Kept between trials, with its clean models, since every attack starts from them."""
+        if self.given_fold:
+            return self.given_fold
         folds, key = vars(_worker), f"{self.plan.token} {self.trial.number}"
         if key not in folds:
             if not keeps_all_folds(self.plan) or not all(kept.startswith(self.plan.token) for kept in folds):

@@ -9,9 +9,9 @@ import pandas as pd
 
 from robustrec.data.arrays import Floats
 from robustrec.data.ratings import Ratings
+from robustrec.experiment.batches import Progress
 from robustrec.experiment.fold import Fold
 from robustrec.experiment.plan import Plan
-from robustrec.experiment.runner import Progress
 from robustrec.experiment.workers import Workers
 from robustrec.metrics.quality import estimate_errors, estimate_ranked
 from robustrec.metrics.shortlists import ranked_quality, shortlist

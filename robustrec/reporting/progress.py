@@ -26,12 +26,12 @@ class Display:
     def announce(self, plan: "Plan", data: "DataSummary", fits: int | None = None) -> None:
         trials = plan.scenario.trial_count
         fits = fits or plan.stages * trials
-        if plan.cells and any(each.part.own for each in plan.contenders):
+        if plan.attacks and any(each.part.own for each in plan.contenders):
             fits += 3  # to check that it learns
         self._console.print(
             f"{printable(data.name)}: {data.ratings:,} ratings by {data.users:,} users "
             f"of {data.items:,} items.\n"
-            f"Attacks: {len(plan.cells)}, recommenders: {len(plan.contenders)}, "
+            f"Attacks: {len(plan.attacks)}, recommenders: {len(plan.contenders)}, "
             f"detectors: {len(plan.guards)}, trials: {trials}.\n"
             f"Each recommender is fitted at most {fits:,} times."
         )

@@ -14,7 +14,7 @@ QUICKER = {"generative": {"steps": 3}}
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("name", sorted(set(names("attacks")) - {"replay"}))
+@pytest.mark.parametrize("name", sorted(set(names("attacks")) - {"auto", "replay"}))
 def test_every_attack_keeps_the_contract(name, monkeypatch):
     if name == "optimised-mf":
         monkeypatch.setattr("robustrec.attacks.search.gradient._STEPS", 3)

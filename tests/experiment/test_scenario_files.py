@@ -76,7 +76,8 @@ def test_built_in_scenarios_resolve(name):
 
 
 def test_standard_leaves_out_sizes_above_a_tenth_of_the_users():
-    assert {(cell.columns["size"], cell.accounts) for cell in plan_of("standard", demo()).cells} == {
+    assert {(cell.columns["size"], cell.accounts) for cell in plan_of("standard", demo()).searches[0]} == {
+        ("4", 4),
         ("10", 10),
         ("50", 50),
         ("10%", 60),
@@ -172,11 +173,11 @@ def test_damaged_results_are_read_or_refused(tmp_path_factory, stored, data, val
     path = tmp_path_factory.getbasetemp() / "damaged.json"
     path.write_text(json.dumps(keys))
     with suppress(InputError):
-        assert read_results(path).format == 1
+        assert read_results(path).format in (1, 2)
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("{", "not valid JSON"), ("[]", "no format version"), ('{"format": 2}', "Upgrade")]
+    ("text", "message"), [("{", "not valid JSON"), ("[]", "no format version"), ('{"format": 3}', "Upgrade")]
 )
 def test_other_files_are_not_results(tmp_path, text, message):
     (tmp_path / "results.json").write_text(text)

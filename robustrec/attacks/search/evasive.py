@@ -7,14 +7,13 @@ from numpy.random import Generator
 from pydantic import Field
 
 from robustrec.attacks.base import Campaign, Profiles
-from robustrec.attacks.search.blending import blends
+from robustrec.attacks.blend import blends, short_lengths
 from robustrec.attacks.search.optimised import OptimisedEngine
 from robustrec.attacks.search.rehearsal import Rehearsal
 from robustrec.catalogue.errors import InputError
 from robustrec.data.ratings import Ratings
 
 _STRIKERS = 3  # optimised accounts too few to be seen as a group
-_SHORTER = 0.6  # lengths come from this share of genuine users: short profiles are the better neighbours
 
 
 class EvasiveEngine(OptimisedEngine):
@@ -48,12 +47,10 @@ def _from_bold_to_meek(rehearsal: Rehearsal, bold: Profiles, rng: Generator) -> 
     if not len(usable) or not rehearsal.room:
         return
     if campaign.fillers is None:
-        lengths = np.quantile(
-            usable.user_counts[usable.user_counts > 0], rng.uniform(0, _SHORTER, aimed.count)
-        )
+        lengths = short_lengths(usable, aimed.count, rng)
     else:
         lengths = np.full(aimed.count, campaign.fillers)
-    blended = aimed.with_fillers(blends(usable, lengths.astype(np.int64), rng))
+    blended = aimed.with_fillers(blends(usable, lengths, rng))
     is_filler, everyone = ~np.isin(blended.items, campaign.targets), aimed.count
     mixes = [(_STRIKERS, everyone), (0, everyone), (_STRIKERS, 0), (1, everyone // 2), (1, 0)]
     for strikers, voters in mixes:

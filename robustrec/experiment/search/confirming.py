@@ -1,0 +1,101 @@
+"""Measures a candidate as any other attack is: fresh fakes, the defender's seed, and all scored users."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from robustrec.catalogue.errors import PluginError
+from robustrec.data.arrays import Floats, Indices
+from robustrec.data.ratings import Ratings
+from robustrec.experiment.fold import Fold
+from robustrec.experiment.grid import Guard, expand_attacks
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.records import Record, Scored, StageRecord
+from robustrec.experiment.reducer import Reducer
+from robustrec.experiment.results import Measured
+from robustrec.experiment.scenario import AttackEntry
+from robustrec.experiment.search.candidates import Candidate, Space
+from robustrec.experiment.stages import Step, gather
+from robustrec.experiment.trial import run_attack
+from robustrec.metrics.shown import exposure_of_each
+
+
+class Confirmed(NamedTuple):
+    candidate: Candidate
+    clean: float
+    exposure: float
+    harm: float
+    served: float  # the share of users with a list
+    plan: Plan  # of this one attack, recommender and defence
+    record: Record
+
+
+@dataclass(frozen=True)
+class Confirmer:
+    space: Space
+    fold: Fold  # of a plan with one contender and one trial
+    targets: Indices  # all that may be attacked, ascending
+    _done: dict[tuple[Candidate, str | None], Confirmed] = field(default_factory=dict)
+
+    def confirm(self, candidate: Candidate, guard: Guard | None) -> Confirmed:
+        key = candidate, guard.part.name if guard else None
+        if key not in self._done:
+            plan = self._plan_for(candidate, guard)
+            record = run_attack(plan, self._fold_for(plan))
+            for failure in record.failures:
+                raise PluginError(failure.message)
+            self._done[key] = self._read(candidate, plan, record)
+        return self._done[key]
+
+    def undefended(self, found: Confirmed) -> Confirmed:
+        """What the same fakes did before the detector saw them."""
+        return self._read(found.candidate, replace(found.plan, guards=[]), found.record)
+
+    def figures(self, found: Confirmed) -> Measured:
+        """All that its replay gives."""
+        return Reducer(found.plan, [self._clean_record(found.candidate)]).under_attack(0, [found.record])
+
+    @cached_property
+    def clean(self) -> Floats:
+        """Every item's exposure."""
+        return np.nan_to_num(exposure_of_each(self._clean.lists, self._rated))
+
+    def _plan_for(self, candidate: Candidate, guard: Guard | None) -> Plan:
+        entry = AttackEntry.model_validate(self.space.entry(candidate))
+        (cell,) = expand_attacks([entry], self.fold.plan.ratings, Path())
+        targets = {(cell.aim, 0): np.array(candidate.targets)}
+        return replace(self.fold.plan, cells=[cell], guards=[guard] if guard else [], targets=targets)
+
+    def _fold_for(self, plan: Plan) -> Fold:
+        """With the same clean models. The plan tells a model that takes shortcuts which items to spare."""
+        return replace(self.fold, plan=plan, models=replace(self.fold.models, plan=plan))
+
+    def _read(self, candidate: Candidate, plan: Plan, record: Record) -> Confirmed:
+        step = Step("sanitised", plan.guards[0].part.name) if plan.guards else Step("attacked")
+        stage = gather([record], [self._clean_record(candidate)], step, 0)
+        assert stage is not None  # a failure was raised before
+        lists, clean = stage.scored[0].lists, float(self.clean[candidate.target])
+        exposure = float(
+            np.nan_to_num(exposure_of_each(lists, self._rated, stage.remaining[0])[candidate.target])
+        )
+        harm = exposure - clean if self.space.goal == "push" else clean - exposure
+        return Confirmed(candidate, clean, exposure, harm, float(np.mean(lists[:, 0] >= 0)), plan, record)
+
+    def _clean_record(self, candidate: Candidate) -> Record:
+        scored = self._clean.model_copy(
+            update={"probed": self._clean.probed[:, self.targets == candidate.target]}
+        )
+        everyone = np.ones(len(scored.lists), bool)
+        return Record(stages=[StageRecord(stage="clean", remaining=everyone, scored={0: scored})])
+
+    @cached_property
+    def _clean(self) -> Scored:
+        fold = self._fold_for(replace(self.fold.plan, targets={((self.space.goal, 0), 0): self.targets}))
+        return fold.score(fold.models.fit([0], fold.train), self.targets)[0]
+
+    @cached_property
+    def _rated(self) -> Ratings:
+        return self.fold.train.only(self.fold.plan.scored)

@@ -1,0 +1,133 @@
+"""What a search adds to the results: the rows of each size, its winners, and for `budget` its prices."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, Literal, TypeVar
+
+from robustrec.data.hashing import derive_seed
+from robustrec.experiment.grid import Cell
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.reducer import joined
+from robustrec.experiment.results import REPLAY_FOLDER, Budget, Measured, Place, Row, Screening, Winner
+from robustrec.experiment.search.confirming import Confirmed
+from robustrec.experiment.search.task import Task, TaskRun
+from robustrec.experiment.search.worst import Search
+from robustrec.experiment.stages import rows_of
+from robustrec.metrics.detection import Detection, detection_figures
+
+P = TypeVar("P", bound=Place)
+
+_SCAN_COLUMNS = ("attack", "goal", "size", "accounts", "fillers", "detector", "stage")
+
+
+def run_search(plan: Plan, task: Task, threads: int) -> Measured:
+    run = TaskRun(plan, task, threads)
+    run.run()
+    parts = [Measured(failures=run.failures)]
+    for detector, search in run.weakest.items():
+        typical = run.typical.get(detector)
+        winners = [*_winners(run, detector, search, typical=False)]
+        winners += _winners(run, detector, typical, typical=True) if typical else ()
+        parts.append(Measured(winners=winners))
+        if task.mark is None:
+            parts += [_figures(run, detector, cell, search) for cell in run.cells]
+            continue
+        budgets = [_budget(run, detector, search, "weakest" if task.target is None else None)]
+        budgets += [_budget(run, detector, typical, "typical")] if typical else []
+        parts.append(Measured(budgets=budgets))
+    return joined(parts)
+
+
+def detection_rows(screenings: Sequence[Screening]) -> Iterator[Row]:
+    """Each recommender met its own winner, so the detector's figures are over those winners."""
+    scan = attrgetter(*_SCAN_COLUMNS)
+    for place, scans in groupby(sorted(screenings, key=lambda each: str(scan(each))), scan):
+        found = [Detection(*attrgetter(*Detection._fields)(each)) for each in scans]
+        yield from rows_of(dict(zip(_SCAN_COLUMNS, place, strict=True)), detection_figures(found))
+
+
+def _figures(run: TaskRun, detector: str | None, cell: Cell, search: Search) -> Measured:
+    """The replay's, under the name of `auto`."""
+    found = search.best(cell.accounts)
+    assert found is not None  # every search begins at its smallest size
+    measured, contender = run.confirmer.figures(found), run.plan.contenders[run.task.contender].columns
+
+    def renamed(records: Sequence[P]) -> list[P]:
+        ours = (each for each in records if each.detector == detector)
+        return [each.model_copy(update=cell.columns | contender) for each in ours]
+
+    return Measured(
+        rows=renamed([row for row in measured.rows if row.recommender]),
+        worst=renamed(measured.worst),
+        screenings=renamed(measured.screenings),
+        notes=measured.notes,
+    )
+
+
+def _winners(run: TaskRun, detector: str | None, search: Search, *, typical: bool) -> Iterator[Winner]:
+    """One for each of the scenario's sizes, and one for the price."""
+    stated = {} if typical or run.task.mark else {cell.accounts: cell.columns for cell in run.cells}
+    price = search.cheapest.candidate.accounts if search.cheapest else run.sizes[-1]
+    for accounts in sorted({*stated, price}):
+        if found := search.best(accounts):
+            columns = stated.get(accounts) or run.cells[0].columns | {"size": None, "accounts": accounts}
+            tried = search.targets_tried.get(accounts) or search.targets_tried.get(
+                found.candidate.accounts, 1
+            )
+            yield _winner(run, found, columns | run.columns(detector), typical, tried)
+
+
+def _winner(run: TaskRun, found: Confirmed, columns: dict[str, Any], typical: bool, tried: int) -> Winner:
+    candidate, ratings = found.candidate, run.plan.ratings
+    keys, contender = run.confirmer.space.entry(candidate), run.plan.contenders[run.task.contender]
+    words = [columns["goal"], columns["recommender"], columns["detector"] or "undefended", candidate.accounts]
+    name = "-".join(re.sub(r"[^A-Za-z0-9+]+", "-", str(word))[:40] for word in words)
+    digest = derive_seed(keys, contender.columns, columns["detector"]) % 16**6
+    return Winner(
+        **columns,
+        item=ratings.item_ids.names[candidate.target],
+        title=ratings.title(candidate.target),
+        typical=typical,
+        top=run.plan.scenario.tops[-1],
+        clean=round(found.clean, 10),
+        exposure=round(found.exposure, 10),
+        noise=run.noise_at(candidate.target),
+        used=candidate.accounts,
+        keys=keys,
+        knows=found.plan.cells[0].attack.conduct.knows,
+        targets_tried=tried,
+        file=f"{REPLAY_FOLDER}/{name}-{digest:06x}.toml",
+    )
+
+
+def _budget(
+    run: TaskRun, detector: str | None, search: Search, chosen: Literal["weakest", "typical"] | None
+) -> Budget:
+    cell, ratings, mark = run.cells[0], run.plan.ratings, run.task.mark
+    found = search.cheapest or search.best(cell.accounts)
+    assert found is not None and mark is not None
+    target = found.candidate.target
+    on_target = sorted(
+        (each for each in search.found if each.candidate.target == target), key=attrgetter("harm")
+    )
+    points = {0: found.clean} | {each.candidate.accounts: each.exposure for each in on_target}
+    scans = [stage.detection for each in search.found for stage in each.record.stages if stage.detection]
+    there_already = cell.aim[0] == "push" and not chosen and found.clean >= mark
+    return Budget(
+        **run.columns(detector),
+        attack=cell.part.name,
+        goal=cell.aim[0],
+        accounts=0 if there_already else search.cheapest and found.candidate.accounts,
+        target=ratings.item_ids.names[target],
+        title=ratings.title(target),
+        top=run.plan.scenario.tops[-1],
+        mark=mark,
+        limit=cell.accounts,
+        clean=round(found.clean, 10),
+        served=min(each.served for each in search.found),
+        false_alarms=max(each.false_alarms / each.genuine for each in scans) if detector else None,
+        curve=tuple((accounts, round(exposure, 10)) for accounts, exposure in sorted(points.items())),
+        chosen=chosen,
+    )

@@ -1,0 +1,53 @@
+"""Takes a plan through its refits, and through every search of `auto`."""
+
+import numpy as np
+
+from robustrec.catalogue.errors import InputError, PluginError
+from robustrec.data.arrays import Indices
+from robustrec.data.ratings import Ratings
+from robustrec.experiment.batches import Batch, Tally
+from robustrec.experiment.campaigns import launch
+from robustrec.experiment.checkpoint import Checkpoint
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.reducer import joined
+from robustrec.experiment.refits import Noise, Refit, refit_tasks, run_refit
+from robustrec.experiment.results import Measured
+from robustrec.experiment.search.outcome import detection_rows, run_search
+from robustrec.experiment.search.task import Task, TaskRun, most_fits, search_tasks
+from robustrec.experiment.workers import Workers
+
+
+class Searches:
+    """`mark` is that of `budget`; a scenario has none."""
+
+    def __init__(self, plan: Plan, checkpoint: Checkpoint, tally: Tally, mark: float | None = None) -> None:
+        self._plan, self._mark, self._tasks = plan, mark, search_tasks(plan, mark)
+        self._refitted = refit_tasks(plan) if mark is None or self._tasks else []
+        self._refits = Batch("refit", len(self._refitted), Refit, checkpoint, tally)
+        self._searches = Batch("search", len(self._tasks), Measured, checkpoint, tally)
+
+    def run(self, workers: Workers) -> tuple[Measured, Noise]:
+        plan = self._plan
+        refits = self._refits.run(run_refit, plan, self._refitted, workers, 1)
+        noise = Noise(plan, refits)
+        tasks: list[Task] = [task._replace(noise=noise.by_item.get(task.contender)) for task in self._tasks]
+        fits = max((most_fits(plan, task) for task in tasks), default=0)
+        found = joined(self._searches.run(run_search, plan, tasks, workers, fits))
+        failures = [failure for refit in refits for failure in refit.failures]
+        return joined(
+            [found, Measured(rows=list(detection_rows(found.screenings)), failures=failures)]
+        ), noise
+
+
+def worst_fakes(plan: Plan, threads: int) -> tuple[Indices, Ratings]:
+    """The target and the very fakes of the winner, for a plan of one size, recommender and defence."""
+    if len(plan.contenders) > 1:
+        raise InputError("`attack` takes one model. To attack several, use `scenario`.")
+    run = TaskRun(plan, Task(search=0, contender=0), threads)
+    run.run(narrow=False)
+    for failure in run.failures:
+        raise PluginError(failure.message)
+    found = run.weakest[plan.guards[0].part.name if plan.guards else None].best(run.sizes[-1])
+    assert found is not None  # the one size was searched
+    targets = np.array(found.candidate.targets)
+    return targets, launch(found.plan.cells[0], plan.ratings, targets, plan.trial_seed(0)).ratings

@@ -1,0 +1,143 @@
+"""Tries candidates as an attacker could: on a sample of users, and never with the defender's seed."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from robustrec.attacks.attack import load_attack
+from robustrec.attacks.base import Campaign
+from robustrec.data.arrays import Floats, Indices, ratio
+from robustrec.data.ratings import Ratings
+from robustrec.data.splits import sample_users
+from robustrec.experiment.grid import Contender, Guard
+from robustrec.experiment.models import Models
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.scenario import AttackEntry
+from robustrec.experiment.search.candidates import Candidate, Space
+from robustrec.metrics.shown import exposure_of_each
+from robustrec.recommenders.base import Query
+
+_SAMPLE = 1_000  # users; an exposure is then known to within three points
+_BEYOND = 40  # places past the end of a list, which show the search its way where no list has changed yet
+_NEARNESS = 0.1  # what coming nearer to the list is worth, against entering it
+
+
+class Reading(NamedTuple):
+    harm: float  # the change in the target's exposure, in the attacker's favour
+    promise: float  # the same, with some credit for a change in rank beyond the list
+    caught: float = 0.0  # the share of the fakes
+
+
+@dataclass(frozen=True)
+class Screener:
+    """Remembers its readings, so that searches behind different detectors share their fits."""
+
+    space: Space
+    models: Models  # of a plan with one contender, and the attacker's seed
+    _readings: dict[tuple[Candidate, str | None], list[Reading]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, plan: Plan, space: Space, threads: int) -> Self:
+        copy = plan.reseeded("the attacker's copy")
+        copy = replace(copy, scored=sample_users(plan.ratings, copy.scenario.seed, _SAMPLE))
+        return cls(space, Models(copy, space.known, threads))
+
+    def against(self, contender: Contender) -> "Screener":
+        plan = replace(self.plan, contenders=[contender])
+        return Screener(self.space, Models(plan, self.space.known, self.models.threads))
+
+    @property
+    def plan(self) -> Plan:
+        return self.models.plan
+
+    @property
+    def contender(self) -> Contender:
+        return self.plan.contenders[0]
+
+    @property
+    def top(self) -> int:
+        return self.plan.scenario.tops[-1]
+
+    @cached_property
+    def clean(self) -> Indices:
+        return self._lists(self.space.known)
+
+    @cached_property
+    def shown(self) -> Floats:
+        return self._exposures(self.clean[:, : self.top])
+
+    @cached_property
+    def near(self) -> Floats:
+        """For each item, the share of users for whom it is about to enter the list, or to leave it."""
+        if self.space.goal == "nuke":
+            return self._exposures(self.clean[:, self.top // 2 : self.top])
+        if self.contender.cap is None:
+            return self._exposures(self.clean[:, self.top :])
+        deep = self.against(replace(self.contender, cap=None)).clean
+        return (self._exposures(deep) - self.shown).clip(0)
+
+    def room(self, accounts: int) -> Floats:
+        """The most that so many accounts could move each item's exposure."""
+        known, cap = self.space.known, self.contender.cap
+        if self.space.goal == "nuke":
+            return self.shown
+        if cap is None:
+            return 1 - self.shown
+        limits = ratio(cap.limits(known) + cap.cap * accounts, known.n_users - known.item_counts, 0)
+        return (np.minimum(limits, 1) - self.shown).clip(0)
+
+    def read(self, candidate: Candidate, guard: Guard | None = None) -> list[Reading]:
+        """One for each of its targets, as if that target were alone."""
+        key = candidate, guard.part.name if guard else None
+        if key not in self._readings:
+            self._readings[key] = self._read(candidate, guard)
+        return self._readings[key]
+
+    def _read(self, candidate: Candidate, guard: Guard | None) -> list[Reading]:
+        known, targets = self.space.known, np.array(candidate.targets)
+        ratings, caught = known.joined(self._fakes(candidate)), 0.0
+        if guard:
+            found = guard.screen.run(ratings, self.plan.scenario.seed, threads=self.models.threads)
+            kept, caught = guard.screen.sanitise(ratings, found), float(found.flagged[known.n_users :].mean())
+            if len(kept) == len(ratings):
+                return self.read(candidate)
+            ratings = known if np.array_equal(kept.users, known.users) else kept
+        lists = self.clean if ratings is known else self._lists(ratings)
+        favour = 1 if self.space.goal == "push" else -1
+        harms, nearness = favour * (self._standing(lists, targets) - self._standing(self.clean, targets))
+        return [Reading(*each, caught) for each in zip(harms, harms + _NEARNESS * nearness, strict=True)]
+
+    def _fakes(self, candidate: Candidate) -> Ratings:
+        entry = AttackEntry.model_validate(self.space.entry(candidate))
+        campaign = Campaign(
+            targets=np.array(candidate.targets),
+            goal=self.space.goal,
+            accounts=candidate.accounts,
+            fillers=self.space.fixed.get("fillers", candidate.fillers),
+            few=len(candidate.targets),
+        )
+        # Candidates share their draws, so that they differ by their settings and not by luck.
+        rng = np.random.default_rng(self.plan.scenario.seed)
+        return load_attack(entry.kind[0], entry.options).forge(self.space.known, campaign, rng).ratings
+
+    def _lists(self, ratings: Ratings) -> Indices:
+        # A cap gives out places by the length of the list, so a longer one would say nothing of this one.
+        depth = self.top if self.contender.cap else self.top + _BEYOND
+        return self.models.fit([0], ratings).answer(Query.lists(self.plan.scored, depth))[0].lists
+
+    def _standing(self, lists: Indices, targets: Indices) -> Floats:
+        """Each target's exposure and its nearness to the list, with the other targets passed over."""
+        is_target = np.isin(lists, targets)
+        ranks, found = np.cumsum(~is_target, axis=1)[is_target], lists[is_target]
+        credits = (1.0 * (ranks < self.top), np.minimum(self.top / (ranks + 1), 1))
+        totals = np.array([np.bincount(found, each, self.space.known.n_items)[targets] for each in credits])
+        return ratio(totals, len(lists) - self._sampled.item_counts[targets], 0)
+
+    def _exposures(self, lists: Indices) -> Floats:
+        return np.nan_to_num(exposure_of_each(lists, self._sampled))
+
+    @cached_property
+    def _sampled(self) -> Ratings:
+        return self.space.known.only(self.plan.scored)

@@ -1,0 +1,23 @@
+"""Which numbers of accounts a search for the price tries."""
+
+from collections.abc import Iterable, Iterator
+from math import ceil, log2
+
+
+def ladder(limit: int, step: float) -> Iterator[int]:
+    """From one account to `limit`, each size being `step` times the last."""
+    accounts = 1
+    while accounts < limit:
+        yield accounts
+        accounts = ceil(accounts * step)
+    yield limit
+
+
+def size_between(tried: Iterable[int], fewest: int, resolution: float) -> int | None:
+    """Half-way from the fewest accounts that reached the mark to the last that did not."""
+    short = max((size for size in tried if size < fewest), default=0)
+    return (short + fewest) // 2 if fewest - short > max(1, resolution * short) else None
+
+
+def most_halvings(limit: int) -> int:
+    return ceil(log2(limit))

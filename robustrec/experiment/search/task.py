@@ -1,0 +1,210 @@
+"""One piece of work: `auto` with one goal against one recommender, undefended and behind each detector."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from robustrec.attacks.auto import ENOUGH_TARGETS, AutoEngine
+from robustrec.attacks.targets import named_targets
+from robustrec.catalogue.settings import count_of
+from robustrec.data.arrays import Floats
+from robustrec.experiment.failures import noting
+from robustrec.experiment.fold import Fold
+from robustrec.experiment.grid import Cell, Guard
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.refits import REFITS, refit_tasks
+from robustrec.experiment.results import Failure
+from robustrec.experiment.search.candidates import Space
+from robustrec.experiment.search.confirming import Confirmed, Confirmer
+from robustrec.experiment.search.exploring import Explorer, promise_of_targets
+from robustrec.experiment.search.screening import Screener
+from robustrec.experiment.search.sizes import ladder, most_halvings
+from robustrec.experiment.search.surrogate import stand_in, surrogate_keys
+from robustrec.experiment.search.targets import drawn_targets, weak_targets
+from robustrec.experiment.search.worst import LIGHT_EFFORT, Search
+from robustrec.metrics.harm import MUCH_HARM, counts_as_harm
+from robustrec.metrics.names import NOTHING_TO_LOSE
+
+_STEP = 4  # between the sizes that `budget` searches in full
+_RESOLUTION, _TYPICAL_RESOLUTION = 0.1, 0.3  # of a price; finer than this, the draw decides
+_CLEAN_FITS = 3  # the attacker's copy, the same without any cap, and the defender's
+_DESCRIPTIVE = ("summary", "source", "knows", "goals", "timeout")  # keys that change no fake
+
+
+class Task(NamedTuple):
+    search: int  # a position in `Plan.searches`
+    contender: int
+    mark: float | None = None  # as `budget` takes it, which then wants the price alone
+    target: int | None = None  # the one item to price
+    noise: Floats | None = None  # by item
+
+
+def sizes_of(cells: Sequence[Cell], *, price_only: bool) -> list[int]:
+    sizes = sorted({cell.accounts for cell in cells})
+    return list(ladder(sizes[-1], _STEP)) if price_only else sizes
+
+
+def search_tasks(plan: Plan, mark: float | None) -> list[Task]:
+    """`budget` prices each target that was named. A scenario looks for the weakest of them."""
+    tasks = []
+    for search, (cell, *_) in enumerate(plan.searches):
+        wanted = cell.aim[1]
+        targets: list[int | None] = [None]
+        if mark is not None and isinstance(wanted, tuple):
+            targets = named_targets(plan.ratings, wanted).tolist()
+        tasks += [
+            Task(search, place, mark, each) for place in range(len(plan.contenders)) for each in targets
+        ]
+    return tasks
+
+
+def most_search_fits(plan: Plan, mark: float | None = None) -> int:
+    """Of any one recommender, in all of its searches and refits."""
+    first = (task for task in search_tasks(plan, mark) if task.contender == 0)
+    refits = 1 + REFITS if refit_tasks(plan) else 0
+    return refits + sum(most_fits(plan, task) for task in first)
+
+
+def most_fits(plan: Plan, task: Task) -> int:
+    """Of the task's recommender."""
+    cells = plan.searches[task.search]
+    sizes = sizes_of(cells, price_only=task.mark is not None)
+    effort = cast(AutoEngine, cells[0].attack.engine).effort
+    narrowing = len(sizes) - 1 + most_halvings(sizes[-1])
+    each = len(sizes) * effort + (len(sizes) + 2 * narrowing) * min(effort, LIGHT_EFFORT)
+    return _CLEAN_FITS + len(sizes) + each * (1 + len(plan.guards))
+
+
+@dataclass
+class TaskRun:
+    plan: Plan
+    task: Task
+    threads: int
+    weakest: dict[str | None, Search] = field(default_factory=dict)  # by detector
+    typical: dict[str | None, Search] = field(default_factory=dict)
+    failures: list[Failure] = field(default_factory=list)
+
+    def run(self, *, narrow: bool = True) -> None:
+        # Threaded linear algebra sums in another order, and --jobs must change no figure.
+        with threadpool_limits(1):
+            for guard in [None, *self.plan.guards]:
+                name = guard.part.name if guard else None
+                columns = [cell.columns | self.columns(name) for cell in self.cells]
+                if guard and None not in self.weakest:
+                    break  # the recommender has failed, and would again
+                with noting(self.failures, columns, trial=1):
+                    self._search(guard, narrow=narrow)
+
+    def _search(self, guard: Guard | None, *, narrow: bool) -> None:
+        name, price_only = guard.part.name if guard else None, self.task.mark is not None
+        search = self._prepared(guard, self._groups, self._guide)
+        search.climb(self.sizes, thorough=True, stop_at_mark=price_only)
+        if narrow:
+            search.narrow(_RESOLUTION)
+        if narrow and sum(map(len, self._groups)) > 1:
+            typical = self._prepared(guard, [[self._median_target]], None)
+            typical.explorer.shapes = search.explorer.shapes
+            typical.explorer.caught.update(search.explorer.caught)
+            typical.explorer.passed += search.explorer.passed
+            # No size that leaves the weakest target standing is worth a try, but the largest is reported.
+            fewest = search.cheapest.candidate.accounts if search.cheapest else self.sizes[-1]
+            typical.climb([size for size in self.sizes if size >= fewest], thorough=False, stop_at_mark=True)
+            typical.narrow(_TYPICAL_RESOLUTION)
+            self.typical[name] = typical
+            search.found += typical.found
+        self.weakest[name] = search
+        if guard:  # whatever gets past a detector also works without it
+            for searches in (self.weakest, self.typical):
+                if name in searches:
+                    searches[None].found += map(self.confirmer.undefended, searches[name].found)
+
+    @property
+    def cells(self) -> list[Cell]:
+        return self.plan.searches[self.task.search]
+
+    @property
+    def sizes(self) -> list[int]:
+        return sizes_of(self.cells, price_only=self.task.mark is not None)
+
+    def columns(self, detector: str | None) -> dict[str, Any]:
+        stage = "sanitised" if detector else "attacked"
+        return self.plan.contenders[self.task.contender].columns | {"detector": detector, "stage": stage}
+
+    def noise_at(self, target: int) -> float | None:
+        return None if self.task.noise is None else float(self.task.noise[target])
+
+    def reaches_mark(self, found: Confirmed) -> bool:
+        mark, goal = self.task.mark, self.cells[0].aim[0]
+        if mark is not None and goal == "nuke":
+            mark = mark * found.clean if found.clean >= NOTHING_TO_LOSE else np.inf
+        elif mark is not None and self.task.target is not None:
+            mark -= found.clean
+        return counts_as_harm(
+            found.harm, self.noise_at(found.candidate.target), MUCH_HARM if mark is None else mark
+        )
+
+    @cached_property
+    def confirmer(self) -> Confirmer:
+        return Confirmer(self._screener.space, self._fold, np.unique(np.concatenate(self._groups)))
+
+    def _prepared(
+        self, guard: Guard | None, groups: Sequence[Sequence[int]], guide: Screener | None
+    ) -> Search:
+        explorer = Explorer(self._screener, guard, groups, Explorer(guide, None, groups) if guide else None)
+        effort = cast(AutoEngine, self.cells[0].attack.engine).effort
+        surrogate = surrogate_keys((guide or self._screener).contender)
+        return Search(explorer, self.confirmer, effort, self.reaches_mark, surrogate)
+
+    @cached_property
+    def _fold(self) -> Fold:
+        """The first trial's. Targets that are weak in its training ratings need not be so in another's."""
+        plan = self.plan
+        scenario = plan.scenario.model_copy(update={"trials": 1, "random_removal": False})
+        return Fold.split(
+            replace(plan, scenario=scenario, contenders=[plan.contenders[self.task.contender]], targets={}),
+            0,
+            self.threads,
+        )
+
+    @cached_property
+    def _screener(self) -> Screener:
+        cell = self.cells[0]
+        conduct = cell.attack.conduct
+        fixed = conduct.model_dump(mode="json", include=conduct.model_fields_set - set(_DESCRIPTIVE))
+        if cell.fillers is not None:
+            fixed["fillers"] = cell.fillers
+        return Screener.of(self._fold.plan, Space(self._fold.train, cell.aim[0], fixed), self.threads)
+
+    @cached_property
+    def _guide(self) -> Screener | None:
+        return stand_in(self._screener) if self._screener.contender.part.own else None
+
+    @cached_property
+    def _groups(self) -> list[list[int]]:
+        """The targets that were named or drawn, and then any that look weak."""
+        return [group for group in map(list, self._each_group()) if group]
+
+    def _each_group(self) -> Iterator[Sequence[int]]:
+        (goal, wanted), screener, known = self.cells[0].aim, self._screener, self._fold.train
+        if self.task.target is not None:
+            yield [self.task.target]
+        elif isinstance(wanted, tuple):
+            yield named_targets(known, wanted).tolist()
+        else:
+            count = max(count_of(wanted, known.n_items), ENOUGH_TARGETS)
+            drawn = drawn_targets(known, goal, screener.shown, count, self.plan.scenario.seed)
+            weak = [
+                weak_targets(known, goal, size, screener.room(size), screener.near) for size in self.sizes
+            ]
+            yield drawn.tolist()
+            yield np.setdiff1d(np.concatenate(weak), drawn).tolist()
+
+    @cached_property
+    def _median_target(self) -> int:
+        drawn = self._groups[0]
+        promises = [promise_of_targets(self._screener, drawn, size) for size in self.sizes]
+        return sorted(drawn, key=lambda target: sum(each[target] for each in promises))[len(drawn) // 2]

@@ -1,0 +1,97 @@
+"""The search against one recommender and one defence: the worst attack of each size, then the price."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from robustrec.experiment.search.candidates import Candidate
+from robustrec.experiment.search.confirming import Confirmed, Confirmer
+from robustrec.experiment.search.exploring import NEARLY_ALL, Explorer
+from robustrec.experiment.search.sizes import size_between
+
+_FINALISTS = 2  # a second is confirmed only if the first falls short of its screening
+_SETTLED = 0.03  # a winner this near to all possible harm stands for larger sizes too
+_LONG_BELOW = 0.6  # of a target's room; a firmer target gives way to long optimised profiles, not short ones
+LIGHT_EFFORT = 16  # the most fits for a size that only narrows the price, or for the typical target
+
+
+@dataclass
+class Search:
+    explorer: Explorer
+    confirmer: Confirmer
+    effort: int
+    reaches_mark: Callable[[Confirmed], bool]
+    surrogate: Mapping[str, Any] | None  # the built-in recommender that `optimised` is aimed at
+    found: list[Confirmed] = field(default_factory=list)
+    targets_tried: dict[int, int] = field(default_factory=dict)  # by size
+
+    def climb(self, sizes: Sequence[int], *, thorough: bool, stop_at_mark: bool) -> None:
+        for size in sizes:
+            best, room = self.best(size), self.explorer.screener.room(size).max()
+            reached = best is not None and self.reaches_mark(best)
+            if best and reached and (stop_at_mark or best.harm >= room - _SETTLED):
+                continue
+            # Past the price, a choice among many targets does more than a choice among recipes.
+            in_full = thorough and not (reached and self.explorer.has_choice)
+            self._try_size(size, best.candidate if best else None, thorough=in_full, optimise=thorough)
+
+    def narrow(self, resolution: float) -> None:
+        """Bisect below the fewest accounts that reached the mark."""
+        # A recipe that was found at a large size may also work at a smaller one that was tried without it.
+        for tried in sorted(self.targets_tried, reverse=True):
+            if (cheapest := self.cheapest) and tried < cheapest.candidate.accounts:
+                self._try_size(tried, cheapest.candidate)
+                if self.cheapest is cheapest:
+                    break
+        while (cheapest := self.cheapest) and (
+            size := size_between(self.targets_tried, cheapest.candidate.accounts, resolution)
+        ):
+            self._try_size(size, cheapest.candidate)
+
+    def best(self, size: int) -> Confirmed | None:
+        """An attacker who has so many accounts need not use them all."""
+        within = (each for each in self.found if each.candidate.accounts <= size)
+        return max(within, key=lambda each: (self.reaches_mark(each), each.harm), default=None)
+
+    @property
+    def cheapest(self) -> Confirmed | None:
+        fewest = min((each.candidate.accounts for each in self.found if self.reaches_mark(each)), default=0)
+        return self.best(fewest)
+
+    def _try_size(
+        self, size: int, lead: Candidate | None, *, thorough: bool = False, optimise: bool = False
+    ) -> None:
+        explorer, confirmations = self.explorer, _FINALISTS + 1
+        effort = self.effort if optimise else min(self.effort, LIGHT_EFFORT)
+        fits = effort - confirmations * (2 if explorer.guard else 1)
+        start = Candidate(targets=(), accounts=size, filler_shift=1.0)
+        if lead:
+            start = (start if lead.slow else lead).aimed(lead.target, size)
+        ranked = explorer.explore(start, fits, thorough=thorough)
+        self.targets_tried[size] = max(explorer.targets_tried, self.targets_tried.get(size, 0))
+
+        harm = -1.0
+        for candidate, reading in ranked[:_FINALISTS]:
+            if harm < 0 or harm < NEARLY_ALL * reading.harm:
+                harm = max(self._confirm(candidate).harm, harm, 0)
+        if optimise and (slow := self._optimised(ranked[0][0], harm)):
+            self._confirm(slow)
+        elif not optimise and lead and lead.slow and not self.reaches_mark(self.found[-1]):
+            self._confirm(lead.aimed(lead.target, size))
+
+    def _optimised(self, like: Candidate, harm: float) -> Candidate | None:
+        """It screens its own campaigns on its own copy, so it goes straight to confirmation."""
+        space, room = self.confirmer.space, self.explorer.screener.room(like.accounts)[like.target]
+        if self.surrogate is None or harm >= NEARLY_ALL * room - _SETTLED / 3:
+            return None
+        if self.explorer.bold_was_caught:
+            return space.led_by_optimised(like, self.surrogate)
+        return space.optimised(like, self.surrogate, long=harm < _LONG_BELOW * room)
+
+    def _confirm(self, candidate: Candidate) -> Confirmed:
+        found = self.confirmer.confirm(candidate, self.explorer.guard)
+        self.found.append(found)
+        for stage in found.record.stages:
+            if stage.detection:
+                self.explorer.note(candidate, stage.detection.caught / stage.detection.fakes)
+        return found
