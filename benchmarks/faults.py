@@ -1,11 +1,12 @@
 """Kills runs and workers at random moments, and checks that the figures are those of an undisturbed run.
 
-Usage: python benchmarks/faults.py [KILLS]. The cluster listens on the loopback address only.
+Usage: python benchmarks/faults.py [KILLS]. Exits with 1 if a check fails.
+The cluster listens on the loopback address only.
 """
 
+import math
 import os
 import random
-import re
 import signal
 import subprocess
 import sys
@@ -16,15 +17,18 @@ from tempfile import TemporaryDirectory
 
 import psutil
 from distributed import LocalCluster
-from timing import ROBUSTREC, cost_of, print_table
+from timing import ROBUSTREC, print_table
 
-TRIALS = 3
-SCENARIO = f"""
-trials = {TRIALS}
+SCENARIO = """
+trials = 3
 top = 10
-attack = {{ kind = ["average", "segment"], goal = ["push", "nuke"] }}
-recommender = {{ kind = ["plain", "weighted", "imputation-ds"] }}
+attack = [
+    { kind = ["average", "segment"], goal = ["push", "nuke"] },
+    { kind = "auto", size = [2, 6], effort = 8 },
+]
+recommender = { kind = ["plain", "weighted", "imputation-ds"] }
 """
+WAYS = ("SIGKILL", "Ctrl-C", "worker", "SIGTERM")
 
 
 def start(command):
@@ -33,36 +37,48 @@ def start(command):
     )
 
 
-def finished_trials(out):
-    names = {path.name for path in out.glob(".robustrec/work/*/*")}
-    reduced = {name.removeprefix("attack-") for name in names if name.startswith("attack-")}
-    loose = [name for name in names if name.startswith("trial-") and name.split("-")[1] not in reduced]
-    return TRIALS * len(reduced) + len(loose)
+def saved(out):
+    """Each step that a run has saved, and when. The names mean nothing here."""
+    steps = {}
+    with suppress(FileNotFoundError):  # the run is removing them
+        for path in out.glob(".robustrec/work/*/[!.]*"):
+            steps[path.name] = path.stat().st_mtime_ns
+    return steps
 
 
-def wait_for(run, out, trials):
-    while finished_trials(out) < trials and run.poll() is None:
+def watch(run, out, until=math.inf):
+    """The steps seen until there were that many, or the run ended. A run drops some as it goes."""
+    seen = {}
+    while len(seen) < until and run.poll() is None:
+        seen |= saved(out)
         time.sleep(0.02)
+    return seen
 
 
 def kill_and_resume(command, out, after, delay, how):
-    """Returns how many trials had finished, and how many the next run took up."""
+    """Returns the exit code, whether there was a traceback, the steps kept, and how many were done again."""
     run = start(command)
-    wait_for(run, out, after)
+    watch(run, out, after)
     time.sleep(delay)
-    with suppress(psutil.Error, ProcessLookupError, IndexError):
+    with suppress(psutil.Error, ProcessLookupError):
         if how == "worker":
             max(run.children(), key=lambda child: child.memory_info().rss, default=run).kill()
         elif how == "Ctrl-C":
             os.killpg(run.pid, signal.SIGINT)
         else:
-            run.kill()
+            run.send_signal(getattr(signal, how))
     traceback = "Traceback" in run.communicate()[1]
-    finished = finished_trials(out)
-    taken_up = re.search(
-        r"earlier run: (\d+)", subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    kept, resumed = saved(out), start(command)
+    seen = watch(resumed, out)
+    errors = resumed.communicate()[1]
+    if resumed.returncode:
+        sys.exit(errors)
+    return (
+        run.returncode,
+        traceback,
+        len(kept),
+        sum(seen.get(name, then) != then for name, then in kept.items()),
     )
-    return run.returncode, traceback, finished, int(taken_up[1]) if taken_up else 0
 
 
 def on_cluster(command, out, kill):
@@ -71,7 +87,7 @@ def on_cluster(command, out, kill):
     ) as cluster:
         run = start([*command, "--scheduler", cluster.scheduler_address])
         if kill:
-            wait_for(run, out, 8)
+            watch(run, out, 8)
             os.kill(cluster.workers[0].pid, signal.SIGKILL)
         run.communicate()
         return run.returncode
@@ -95,27 +111,26 @@ def main(work, kills):
     def same(name):
         return (work / name / "results.json").read_bytes() == (work / "one" / "results.json").read_bytes()
 
-    cost_of(*command("one", 1))
-    rng, ways = random.Random(0), ("SIGKILL", "Ctrl-C", "worker")
+    steps = len(watch(start(command("one", 1)), work / "one"))
+    rng = random.Random(0)
 
     def killed(n):
-        how, name = ways[n % 3], f"kill-{n}"
-        after, delay, jobs = (
-            rng.randrange(5 * TRIALS),
-            rng.uniform(0, 0.2),
-            2 if how == "worker" else 1 + n % 2,
-        )
+        how, name = WAYS[n % len(WAYS)], f"kill-{n}"
+        after, delay = rng.randrange(steps), rng.uniform(0, 0.2)
+        jobs = 2 if how == "worker" else 1 + n // len(WAYS) % 2
         return how, jobs, *kill_and_resume(command(name, jobs), work / name, after, delay, how), same(name)
 
-    header = ["How", "Jobs", "Exit", "Traceback", "Finished", "Taken up", "Same results"]
-    print_table(header, map(killed, range(kills)))
+    local = [killed(n) for n in range(kills)]
+    print_table(["How", "Jobs", "Exit", "Traceback", "Steps kept", "Done again", "Same results"], local)
     clusters = {"undisturbed": False, "one worker killed": True}
-    print_table(
-        ["Two Dask workers", "Exit", "Same results"],
-        ((name, on_cluster(command(name), work / name, kill), same(name)) for name, kill in clusters.items()),
-    )
+    shared = [
+        (name, on_cluster(command(name), work / name, kill), same(name)) for name, kill in clusters.items()
+    ]
+    print_table(["Two Dask workers", "Exit", "Same results"], shared)
+    return all(row[-1] for row in local + shared) and not any(row[3] or row[5] for row in local)
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        main(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 20)
+        passed = main(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 20)
+    sys.exit(0 if passed else 1)

@@ -37,7 +37,7 @@ class Checkpoint:
         if self._folder is None:
             self._held[name] = document
             return
-        partial = self._folder / "partial"
+        partial = self._folder / ".partial"
         partial.write_text(document.model_dump_json(), "utf-8")
         partial.replace(self._folder / name)
 

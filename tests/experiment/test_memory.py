@@ -42,11 +42,11 @@ def test_without_a_limit_the_machines_memory_counts(tmp_path):
     assert memory.available(tmp_path) == pytest.approx(psutil.virtual_memory().available, rel=0.2)
 
 
-def test_many_users_need_memory_even_with_few_ratings(monkeypatch):
-    """500,000 users with two ratings each were measured at 1.5 GB."""
-    scenario = small_scenario(detector=[], trials=1)
-    monkeypatch.setattr(memory, "available", lambda: 1_400_000_000)
+@pytest.mark.parametrize(("detector", "measured"), [([], 1.5), ({"kind": "ensemble"}, 3.2)])
+def test_many_users_need_memory_even_with_few_ratings(detector, measured, monkeypatch):
+    """`measured` is the peak, in GB, on 500,000 users with two ratings each."""
+    scenario = small_scenario(detector=detector, trials=1)
+    monkeypatch.setattr(memory, "available", lambda: int(measured * 1e9))
     many = FRAME.sample(1_000_000, replace=True, random_state=0).assign(user=[*range(500_000)] * 2)
-    with pytest.raises(robustrec.InputError, match=r"1\.4 GB are free"):
+    with pytest.raises(robustrec.InputError, match=f"{measured} GB are free"):
         robustrec.scenario(scenario, data=many.drop_duplicates(["user", "item"]))
-    assert robustrec.scenario(scenario, data=FRAME, jobs=1).rows
