@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from robustrec.attacks.auto import ENOUGH_TARGETS
 from robustrec.catalogue import declarations
 from robustrec.experiment.gates import unmoved
 from robustrec.experiment.results import Audit, Check, Results
 from robustrec.reporting.outcomes import MOSTLY_SERVED, Harm
 from robustrec.reporting.recommendation import on_defences, on_the_recommender
 from robustrec.reporting.text import counted, item_name, listed, percent
-from robustrec.reporting.verdicts import ENOUGH_TARGETS, Assessment, noise_grounds, sizes_tried
+from robustrec.reporting.verdicts import Assessment, noise_grounds, sizes_tried
 
 
 def actions(view: Assessment) -> list[str]:
@@ -82,10 +83,10 @@ def untested(view: Assessment) -> Iterator[str]:
 
 def _small_numbers(view: Assessment) -> Iterator[str]:
     sizes = {each.accounts or 0 for each in view.assaults}
-    if view.searches:
+    if searched := [each.accounts or 0 for each in view.assaults if each.attack in view.searches]:
         yield (
-            f"A larger attack than {counted(max(sizes), 'account')} can do far more. The search ran on one "
-            "split of the ratings, and may have missed a better attack or a weaker item."
+            f"The search stopped at {counted(max(searched), 'account')}, and a larger attack can do far "
+            "more. It ran on one split of the ratings, and may have missed a better attack or a weaker item."
         )
     else:
         yield (

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import inf
 
+from robustrec.attacks.auto import ENOUGH_TARGETS
 from robustrec.experiment.results import Budget, Winner
 from robustrec.metrics.names import ENOUGH_SERVED, MOST_FALSE_ALARMS, has_nothing_to_lose
 from robustrec.reporting.advice import not_learning_names, on_learning, untested
@@ -22,7 +23,7 @@ from robustrec.reporting.document import (
 from robustrec.reporting.figures import Assault, Contender, Defence, defence_name, grouped
 from robustrec.reporting.front import MOST_VERDICTS, by_defence
 from robustrec.reporting.text import counted, item_name, listed, percent, shortened
-from robustrec.reporting.verdicts import ENOUGH_TARGETS, NOT_LEARNING, Assessment, noise_grounds
+from robustrec.reporting.verdicts import NOT_LEARNING, Assessment, noise_grounds
 from robustrec.reporting.winners import explained
 
 
@@ -40,8 +41,9 @@ def budget_front(view: Assessment) -> list[Block]:
     ]
     if there := [item_name(each.target) for each in budgets if each.accounts == 0]:
         limits.append(f"Some targets are at the mark with no attack at all: {listed(there, most=3)}.")
-    tried = (each.targets_tried for each in view.results.winners)
-    if (targets := max([len({each.target for each in budgets}), *tried])) < ENOUGH_TARGETS:
+    # `auto` draws enough targets itself, and has a budget for only two of them.
+    targets = len({each.target for each in budgets})
+    if targets < ENOUGH_TARGETS and not any(each.chosen for each in budgets):
         limits.append(f"The search covered {counted(targets, 'target')}, and items differ widely.")
     return [
         _finding(view, budgets),
@@ -131,13 +133,12 @@ def _reached(view: Assessment, budget: Budget) -> float | None:
 
 
 def _success(view: Assessment, budget: Budget) -> str:
-    winner, name = _winner(view, budget), view.name(Contender.at(budget))
-    sentence = (
+    name = view.name(Contender.at(budget))
+    return (
         f"{counted(budget.accounts or 0, 'fake account')} ({Assault.at(budget).name} against {name}) "
         f"took the share of users with {item_name(budget.target, budget.title)} in their top {budget.top} "
         f"from {percent(budget.clean)} to {percent(_reached(view, budget))}."
     )
-    return f"{sentence} {explained(winner)}" if winner else sentence
 
 
 def _finding(view: Assessment, budgets: list[Budget]) -> Callout:
@@ -154,7 +155,8 @@ def _finding(view: Assessment, budgets: list[Budget]) -> Callout:
         elif best.accounts is None:
             lines.append(f"{lead} no attack of up to {best.limit:,} accounts was seen to {_aim(best)}.")
         else:
-            lines.append(f"{lead} {_success(view, best)}")
+            winner = _winner(view, best) if best is budgets[0] else None
+            lines.append(f"{lead} {_success(view, best)}" + (f" {explained(winner)}" if winner else ""))
     lines += _caveats(view, budgets)
     if not budgets or not budgets[0].accounts:
         return Callout("No attack was seen to reach the mark", lines or ["No search finished."], "unknown")

@@ -130,7 +130,8 @@ def _needed(option: Option, goal: str) -> Cell:
         return Cell("not measured in full")
     if any(each.within_noise for each in faced):
         return Cell("unclear", "within training noise")
-    largest = max(each.assault.accounts or 0 for each in faced)
+    # That a listed attack failed with more accounts than the search had says little.
+    largest = max(each.assault.accounts or 0 for each in [e for e in faced if e.winner] or faced)
     moved = percent(max(each.change for each in faced))
     return Cell("none found", f"up to {largest:,} tried; at worst {moved} of users", largest + 1)
 

@@ -85,7 +85,9 @@ def _finding(view: Assessment, who: Contender) -> Callout:
     if view.subjects[1:]:
         bent = sum(view.verdict(each, None).label == "Vulnerable" for each in view.subjects)
         count = f"{bent} are" if bent > 1 else f"{bent or 'none'} is"
-        summary += f" Of the {len(view.subjects)} recommenders, {count} vulnerable without a defence."
+        summary += (
+            f" Of the {len(view.subjects)} recommenders, {count} vulnerable before any defence is added."
+        )
     return Callout(title, [*lines, summary], TONES[verdict.label])
 
 
@@ -120,7 +122,7 @@ def _tiles(view: Assessment, who: Contender) -> list[Block]:
         tiles.append((f"{price.accounts:,}", "accounts at most, for the worst target"))
     if typical and typical.sets_a_price:
         tiles.append((f"{typical.accounts:,}", "accounts at most, for a typical target"))
-    stages = {"undefended": view.faced(who, None)}
+    stages = {"with no defence added": view.faced(who, None)}
     # What the listed attacks did behind a defence would flatter it.
     if view.searches and (chosen.who, chosen.defence.detector) != (who, None):
         stages["defended as advised"] = chosen.faced()

@@ -83,7 +83,7 @@ def _on_the_cap(capped: Option, bare: Option, objection: str | None) -> Iterator
             f"scenario, or robustrec protect DATA --lists FILE {options} --out DIR in production."
         )
         if cap.chosen:
-            yield 'Pin that number in place of "auto": the proof holds only for a fixed cap.'
+            yield "Pin that number, which this run chose: the proof holds only for a fixed cap."
     if cap.short_lists:
         yield _short_lists(cap)
     nuke, bare_nuke = capped.price("nuke"), bare.price("nuke")

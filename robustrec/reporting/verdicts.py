@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import inf
 
+from robustrec.attacks.auto import ENOUGH_TARGETS
 from robustrec.experiment.gates import not_learning
 from robustrec.experiment.results import Results
 from robustrec.metrics.harm import MUCH_HARM, SOME_HARM, counts_as_harm
@@ -14,7 +15,6 @@ from robustrec.reporting.figures import NO_ATTACK, Assault, Contender, Figures, 
 from robustrec.reporting.outcomes import MOSTLY_SERVED, PLACES_LOST, Harm, Outcome, outcomes_of
 from robustrec.reporting.text import counted, listed, percent
 
-ENOUGH_TARGETS = 12
 ENOUGH_USERS = 200  # with a list, to judge among them alone: the mark for some harm is then 4 users
 NOT_LEARNING = "it does not seem to learn from the ratings that it is given"
 
