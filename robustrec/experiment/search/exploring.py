@@ -43,6 +43,7 @@ class Explorer:
     screener: Screener
     guard: Guard | None
     groups: Sequence[Sequence[int]]  # of targets
+    noise: float = 0.0  # the most that refits alone move an item
     guide: "Explorer | None" = None  # on a quick recommender like this one, which then chooses the recipes
     shapes: list[Candidate] | None = None  # those that have survived, the best first
     caught: Counter[Candidate] = field(default_factory=Counter)  # by shape
@@ -103,7 +104,7 @@ class Explorer:
         self._try(lead.aimed(target, lead.accounts) for target in first)
         # That nothing moves is a claim about all items, so it must rest on many.
         for target in targets if thorough else ():
-            if self.targets_tried < ENOUGH_TARGETS and self.tried[self._best].harm < _CLEAR_HARM:
+            if self.targets_tried < ENOUGH_TARGETS and self.tried[self._best].harm < _CLEAR_HARM + self.noise:
                 self._try([lead.aimed(target, lead.accounts)])
         return [each.target for each in sorted(self.tried, key=lambda each: -self.tried[each].promise)]
 

@@ -154,7 +154,10 @@ class TaskRun:
     def _prepared(
         self, guard: Guard | None, groups: Sequence[Sequence[int]], guide: Screener | None
     ) -> Search:
-        explorer = Explorer(self._screener, guard, groups, Explorer(guide, None, groups) if guide else None)
+        noise = 0.0 if self.task.noise is None else float(self.task.noise.max())
+        explorer = Explorer(
+            self._screener, guard, groups, noise, Explorer(guide, None, groups) if guide else None
+        )
         effort = cast(AutoEngine, self.cells[0].attack.engine).effort
         surrogate = surrogate_keys((guide or self._screener).contender)
         return Search(explorer, self.confirmer, effort, self.reaches_mark, surrogate)
