@@ -4,7 +4,8 @@ import pandas as pd
 import torch
 
 from robustrec.recommenders.base import Recommender
-from robustrec.recommenders.own.host import consult
+from robustrec.recommenders.own.training import training_table
+from robustrec.recommenders.scoring import Scored, ScoringModel
 
 
 class IgnoresFakes:
@@ -45,13 +46,11 @@ class InProcess(Recommender):
     genuine: tuple[str, ...]
 
     def fit(self, ratings, context):
-        return _Fitted(self.genuine, ratings, context)
-
-
-class _Fitted:
-    def __init__(self, genuine, ratings, context):
-        self.genuine, self.ratings, self.context = genuine, ratings, context
-
-    def answer(self, query, rankers):
-        torch.manual_seed(self.context.seed)
-        return [consult(IgnoresFakes(self.genuine), self.ratings, self.context, query)] * len(rankers)
+        torch.manual_seed(context.seed)
+        model = IgnoresFakes(self.genuine)
+        model.fit(training_table(ratings, context.seed))
+        rows, columns = (
+            model.users.get_indexer(ratings.user_ids.names),
+            model.items.get_indexer(ratings.item_ids.names),
+        )
+        return ScoringModel(lambda users: Scored(model.scores[rows[users]][:, columns]), ratings, context)
