@@ -28,21 +28,24 @@ class Tally:
     def show(self) -> None:
         self._progress(self._done, self._total)
 
-    def step(self) -> None:
-        self._done += 1
+    def step(self, steps: int = 1) -> None:
+        self._done += steps
         self.show()
 
 
 class Batch(Generic[R]):
     """What failed in an earlier run is tried again."""
 
-    def __init__(self, name: str, count: int, kind: type[R], checkpoint: Checkpoint, tally: Tally) -> None:
-        self._name, self._checkpoint, self._tally = name, checkpoint, tally
+    def __init__(
+        self, name: str, count: int, kind: type[R], checkpoint: Checkpoint, tally: Tally, steps: int = 1
+    ) -> None:
+        """Each task counts as so many `steps`, so that the time left is about right."""
+        self._name, self._checkpoint, self._tally, self._steps = name, checkpoint, tally, steps
         kept = {number: checkpoint.load(f"{name}-{number}", kind) for number in range(count)}
         self._done: dict[int, R] = {
             number: each for number, each in kept.items() if each and not each.failures
         }
-        tally.add(len(self._done), count)
+        tally.add(steps * len(self._done), steps * count)
 
     def run(
         self,
@@ -57,7 +60,7 @@ class Batch(Generic[R]):
         for number, result in workers.run(partial(_numbered, work), plan, waiting, fits):
             self._checkpoint.save(f"{self._name}-{number}", result)
             self._done[number] = result
-            self._tally.step()
+            self._tally.step(self._steps)
         return [self._done[number] for number in range(len(tasks))]
 
 

@@ -152,7 +152,7 @@ def expand_recommenders(
         )
         keys = _cap_keys(entry, kind, {"cap": recommender.default_cap} | filed)
         contenders.append(_capped(contender, keys.cap, keys.allowance) if keys.cap else contender)
-        if try_cap and not keys.cap:
+        if try_cap and entry.try_cap and not keys.cap:
             twins.append(_capped(contender, try_cap, keys.allowance, f"{part.name}+cap"))
         elif not keys.cap and "allowance" in keys.model_fields_set:
             raise InputError(f"The recommender {part.name!r} has an allowance but no cap. Add cap.")

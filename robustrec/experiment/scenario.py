@@ -90,6 +90,7 @@ class RecommenderEntry(Entry):
     threshold: Grid[float] | None = None
     cap: CapSetting | None = None
     allowance: Allowance | None = None
+    try_cap: bool = True  # whether the scenario's `try_cap` applies to it
     optional: bool = False  # left out, with a note, where the data is too large for it
 
 

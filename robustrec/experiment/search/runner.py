@@ -16,6 +16,8 @@ from robustrec.experiment.search.outcome import detection_rows, run_search
 from robustrec.experiment.search.task import Task, TaskRun, most_fits, search_tasks
 from robustrec.experiment.workers import Workers
 
+_STEPS_A_SEARCH = 10  # it takes about as long as so many trials
+
 
 class Searches:
     """`mark` is that of `budget`; a scenario has none."""
@@ -24,7 +26,7 @@ class Searches:
         self._plan, self._mark, self._tasks = plan, mark, search_tasks(plan, mark)
         self._refitted = refit_tasks(plan) if mark is None or self._tasks else []
         self._refits = Batch("refit", len(self._refitted), Refit, checkpoint, tally)
-        self._searches = Batch("search", len(self._tasks), Measured, checkpoint, tally)
+        self._searches = Batch("search", len(self._tasks), Measured, checkpoint, tally, _STEPS_A_SEARCH)
 
     def run(self, workers: Workers) -> tuple[Measured, Noise]:
         plan = self._plan

@@ -103,17 +103,18 @@ class TaskRun:
         name, price_only = guard.part.name if guard else None, self.task.mark is not None
         search = self._prepared(guard, self._groups, self._guide)
         search.climb(self.sizes, thorough=True, stop_at_mark=price_only)
+        # A detector only raises a price, and the typical target's is no lower than the weakest one's.
         if narrow:
-            search.narrow(_RESOLUTION)
+            search.narrow(_RESOLUTION, self.weakest[None].floor if guard else 0)
         if narrow and sum(map(len, self._groups)) > 1:
             typical = self._prepared(guard, [[self._median_target]], None)
             typical.explorer.shapes = search.explorer.shapes
             typical.explorer.caught.update(search.explorer.caught)
             typical.explorer.passed += search.explorer.passed
-            # No size that leaves the weakest target standing is worth a try, but the largest is reported.
-            fewest = search.cheapest.candidate.accounts if search.cheapest else self.sizes[-1]
-            typical.climb([size for size in self.sizes if size >= fewest], thorough=False, stop_at_mark=True)
-            typical.narrow(_TYPICAL_RESOLUTION)
+            floor = max(search.floor, self.typical[None].floor if guard else 0)
+            sizes = [size for size in self.sizes if size > floor] or self.sizes[-1:]
+            typical.climb(sizes, thorough=False, stop_at_mark=True)
+            typical.narrow(_TYPICAL_RESOLUTION, floor)
             self.typical[name] = typical
             search.found += typical.found
         self.weakest[name] = search

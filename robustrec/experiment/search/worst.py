@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
 from robustrec.experiment.search.candidates import Candidate
@@ -33,18 +34,19 @@ class Search:
                 continue
             # Past the price, a choice among many targets does more than a choice among recipes.
             in_full = thorough and not (reached and self.explorer.has_choice)
-            self._try_size(size, best.candidate if best else None, thorough=in_full, optimise=thorough)
+            optimise = in_full or (thorough and self.explorer.screener.contender.cap is None)
+            self._try_size(size, best.candidate if best else None, thorough=in_full, optimise=optimise)
 
-    def narrow(self, resolution: float) -> None:
-        """Bisect below the fewest accounts that reached the mark."""
+    def narrow(self, resolution: float, floor: int = 0) -> None:
+        """Bisect below the fewest accounts that reached the mark. Up to `floor`, none is known to."""
         # A recipe that was found at a large size may also work at a smaller one that was tried without it.
         for tried in sorted(self.targets_tried, reverse=True):
-            if (cheapest := self.cheapest) and tried < cheapest.candidate.accounts:
+            if (cheapest := self.cheapest) and floor < tried < cheapest.candidate.accounts:
                 self._try_size(tried, cheapest.candidate)
                 if self.cheapest is cheapest:
                     break
         while (cheapest := self.cheapest) and (
-            size := size_between(self.targets_tried, cheapest.candidate.accounts, resolution)
+            size := size_between([floor, *self.targets_tried], cheapest.candidate.accounts, resolution)
         ):
             self._try_size(size, cheapest.candidate)
 
@@ -57,6 +59,12 @@ class Search:
     def cheapest(self) -> Confirmed | None:
         fewest = min((each.candidate.accounts for each in self.found if self.reaches_mark(each)), default=0)
         return self.best(fewest)
+
+    @property
+    def floor(self) -> int:
+        """The most accounts that were tried in vain, below the price."""
+        price = self.cheapest.candidate.accounts if self.cheapest else inf
+        return max((size for size in self.targets_tried if size < price), default=0)
 
     def _try_size(
         self, size: int, lead: Candidate | None, *, thorough: bool = False, optimise: bool = False
