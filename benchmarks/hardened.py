@@ -1,55 +1,56 @@
 """The figures of docs/hardened.md. Usage: python benchmarks/hardened.py DATA_FOLDER [DATASET ...]"""
 
 import sys
+from itertools import count
 
 import numpy as np
-from siege import CLASSIC, SEED, Victim, poison, read
+from siege import SEED, read
+from timing import print_table
 
 import robustrec
-from robustrec.attacks.targets import default_targets
+from robustrec.defences.cap import supporters
+from robustrec.experiment.models import Models
+from robustrec.experiment.plan import Plan
+from robustrec.experiment.scenario import scenario_of
+from robustrec.recommenders.base import Query
 
 MODELS = ("weighted", "hardened")
-METRICS = ("precision@3", "users-served", "catalogue-coverage@10", "list-recall@10", "rmse")
-MARK, TARGETS, LONG = 0.1, 5, 300
+METRICS = ("list-recall@10", "precision@3", "rmse", "users-served", "catalogue-coverage@10")
+ATTACKS = ("average", "camouflage")
+MARK, FEW = 0.1, 9
 
 
-def attacks_on(model):
-    """The likeliest winners first, which spares the others most of their search."""
-    adapted = {"kind": "optimised", "surrogate": model}
-    usual = [{"kind": kind} for kind in ("clone", *(kind for kind in CLASSIC if kind != "clone"))]
-    long = [keys | {"fillers": LONG} for keys in ({"kind": "camouflage"}, {"kind": "love-hate"}, adapted)]
-    others = [*usual, {"kind": "generative"}]
-    return [long[-1], adapted, *others, *long[:-1]] if model == "weighted" else [*others, *long, adapted]
+def proofs(ratings):
+    """The cap, the most that FEW accounts can add to any item, and the fewest that can add MARK to one."""
+    keys = {"seed": SEED, "sample": "100%", "trials": 1, "folds": 100, "recommender": {"kind": "hardened"}}
+    plan = Plan.build(scenario_of(keys), ratings)
+    lists = Models(plan, ratings, 1).fit([0], ratings).answer(Query.lists(plan.scored, 10))[0].lists
+    shown, cap = np.bincount(lists[lists >= 0], minlength=ratings.n_items), plan.contenders[0].cap
+    likes = supporters(ratings)
+
+    def gain(accounts):
+        return ((cap.limits_for(likes + accounts) - shown) / (ratings.n_users - ratings.item_counts)).max()
+
+    return cap.cap, f"{100 * gain(FEW):.1f}", next(accounts for accounts in count() if gain(accounts) >= MARK)
 
 
-def cheapest(victim, genuine, target, attacks):
-    """The fewest accounts with which any attack reaches the mark, to 4%, and that attack.
-
-    With no detector, exposure grows with the accounts, so each attack is first tried just below the best yet.
-    """
-    fewest, winner = genuine.n_users // 4, None
-    for keys in attacks:
-        short, accounts = 0, int(0.96 * fewest)
-        while short < accounts:
-            if victim.exposure(poison(genuine, target, accounts, **keys), target) >= MARK:
-                fewest, winner = accounts, keys
-            else:
-                short = accounts
-            accounts = min(round(np.sqrt(max(short, fewest / 9) * fewest)), int(0.96 * fewest))
-    return fewest, winner
+def rows(folder, names):
+    for name in names:
+        dataset = read(folder, name)
+        quality = robustrec.evaluate(dataset, list(MODELS), seed=SEED, jobs=1).rows
+        figures = {
+            (row.recommender, row.metric): f"{row.value:.3f}" for row in quality if row.metric in METRICS
+        }
+        for model in MODELS:
+            found = robustrec.budget(
+                dataset, model=model, kind=ATTACKS, max_accounts="10%", seed=SEED, jobs=1
+            )
+            prices = [each.accounts for each in found.budgets if each.accounts]
+            price = min(prices, default=f"over {found.budgets[0].limit}")
+            proven = proofs(dataset.ratings) if model == "hardened" else ("", "", "")
+            yield name, model, *(figures[model, metric] for metric in METRICS), price, *proven
 
 
 if __name__ == "__main__":
-    for name in sys.argv[2:] or ("ml-1m", "amazon-music"):
-        dataset = read(sys.argv[1], name)
-        genuine = dataset.ratings
-        print(f"\n{name}")
-        for row in robustrec.evaluate(dataset, list(MODELS), seed=SEED, jobs=1).rows:
-            if row.metric in METRICS:
-                print(f"{row.recommender:9} {row.metric:21} {row.value:.4f} n={row.n}")
-        for model in MODELS:
-            victim = Victim(model, genuine)
-            for target in default_targets(genuine, "push", TARGETS, SEED):
-                fewest, winner = cheapest(victim, genuine, target, attacks_on(model))
-                about = f"{genuine.item_counts[target]:3} ratings, mean {genuine.item_means[target]:.1f}"
-                print(f"{model:9} {about}: {fewest:4} accounts, {winner or 'not reached'}", flush=True)
+    header = ("Data", "Model", *METRICS, "Found", "Cap", f"Points from {FEW} accounts", "Proven")
+    print_table(header, rows(sys.argv[1], sys.argv[2:] or ("ml-100k", "ml-1m", "amazon-music")))

@@ -102,7 +102,7 @@ def _prepare(offers: Offers, ratings: Ratings, top: int, seed: int) -> tuple[Rea
 
 def _protection(ready: ReadyLists, cap: ExposureCap, notes: list[str]) -> Protection:
     recipients, allocation = ready.recipients, ready.allocate(cap)
-    shortfall = ready.shortfall(cap) if len(allocation.short) else Shortfall()
+    shortfall = ready.shortfall(cap, allocation)
     users, items = recipients.ratings.user_ids.names, recipients.ratings.item_ids.names
     rows, slots = np.nonzero(allocation.lists >= 0)
     lists = {

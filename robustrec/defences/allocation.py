@@ -105,21 +105,33 @@ class Allocation(NamedTuple):
 
 @kernel
 def _offer(allocation: Allocation, queue: Indices, candidates: Candidates, rank: int) -> None:
-    waiting = len(queue)
+    # A full item stays full, so a row skips to its next candidate with room, and waits for that round.
+    waiting, due = len(queue), np.full(len(queue), rank)
     while waiting:
-        kept = 0
-        for row in queue[:waiting]:
-            if allocation.lengths[row] < allocation.wanted[row] and rank < candidates.counts[row]:
-                queue[kept] = row
-                kept += 1
-        waiting = kept
         for turn in range(waiting):
             # Every other round runs backwards, so that nobody wins every tie.
-            row = queue[waiting - 1 - turn if rank % 2 else turn]
-            item = candidates.items[candidates.firsts[row] + rank]
-            if allocation.room[item] > 0:
-                _give(allocation, row, item, rank)
-        rank += 1
+            at = waiting - 1 - turn if rank % 2 else turn
+            if due[at] == rank:
+                due[at] = _take_turn(allocation, queue[at], candidates, rank)
+        kept = 0
+        for at in range(waiting):
+            queue[kept], due[kept] = queue[at], due[at]
+            kept += due[at] > rank
+        waiting, rank = kept, rank + 1
+
+
+@helper
+def _take_turn(allocation: Allocation, row: int, candidates: Candidates, rank: int) -> int:
+    """Returns the rank of the row's next turn, or -1 if it has none."""
+    first, count = candidates.firsts[row], candidates.counts[row]
+    for later in range(rank, count):
+        if allocation.lengths[row] >= allocation.wanted[row]:
+            break
+        if allocation.room[candidates.items[first + later]] > 0:
+            if later > rank:
+                return later
+            _give(allocation, row, candidates.items[first + later], rank)
+    return -1
 
 
 @kernel

@@ -69,13 +69,15 @@ class Shortfall(NamedTuple):
     filling_cap: float | None = None  # the smallest that leaves none so; None if there is no need, or none
 
     @classmethod
-    def under(cls, cap: ExposureCap, short_lists: Callable[[ExposureCap], int], users: int) -> "Shortfall":
-        """The filling cap is found by doubling and bisection, in tenths."""
+    def under(
+        cls, cap: ExposureCap, short: int, fill: Callable[[ExposureCap], bool], users: int
+    ) -> "Shortfall":
+        """`fill` tells whether another cap fills the lists. The search doubles and bisects, in tenths."""
 
         def fills(tenths: int) -> bool:
-            return not short_lists(replace(cap, cap=tenths / 10))
+            return fill(replace(cap, cap=tenths / 10))
 
-        if not (short := short_lists(cap)):
+        if not short:
             return cls()
         low = floor(10 * cap.cap)
         high = 2 * low + 1

@@ -63,8 +63,8 @@ class Rankings:
         return int(np.sum(self._allocate(self._rankers.index(ranker), cap).short < len(self._query.users)))
 
     def shortfall(self, ranker: Recommender, cap: ExposureCap) -> Shortfall:
-        users = self._recipients.ratings.n_users
-        return Shortfall.under(cap, lambda tried: self.short_lists(ranker, tried), users)
+        short, users = self.short_lists(ranker, cap), self._recipients.ratings.n_users
+        return Shortfall.under(cap, short, lambda tried: not self.short_lists(ranker, tried), users)
 
     def _allocate(self, which: int, cap: ExposureCap) -> Allocation:
         recipients, top = self._recipients, self._query.top

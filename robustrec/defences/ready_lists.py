@@ -45,8 +45,14 @@ class ReadyLists:
             allocation.fill_up(self.recipients)
         return allocation
 
-    def shortfall(self, cap: ExposureCap) -> Shortfall:
-        return Shortfall.under(cap, lambda tried: len(self.allocate(tried).short), len(self.recipients.users))
+    def shortfall(self, cap: ExposureCap, made: Allocation) -> Shortfall:
+        """`made` is the allocation under this cap."""
+
+        def fills(tried: ExposureCap) -> bool:
+            enough = tried.limits_for(self.recipients.supporters).sum() >= made.wanted.sum()
+            return bool(enough) and not len(self.allocate(tried).short)
+
+        return Shortfall.under(cap, len(made.short), fills, len(self.recipients.users))
 
 
 def cap_table(
@@ -61,12 +67,13 @@ def cap_table(
     )
     recipients = Recipients(ratings, users.astype(np.int32), np.ones(len(users)), seed)
     ready = ReadyLists(recipients, candidates, min(top or longest, longest), fills_up=False)
-    ranks, placed = ready.allocate(cap).ranks, np.zeros(len(table), bool)
+    made = ready.allocate(cap)
+    ranks, placed = made.ranks, np.zeros(len(table), bool)
     placed[scored[(firsts[:, None] + ranks)[ranks >= 0]]] = True
     owners = pd.factorize(table["user"])[0]
     capped = table.assign(score=table["score"].where(placed)).iloc[np.lexsort((~placed, owners))]
     capped = capped.assign(rank=places_in_runs(owners) + 1).reset_index(drop=True)
-    return capped, ready.shortfall(cap) if top else Shortfall()
+    return capped, ready.shortfall(cap, made) if top else Shortfall()
 
 
 @kernel

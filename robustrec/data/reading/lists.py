@@ -1,13 +1,15 @@
 """The lists that a production system has made: a row for each user and item, in any order."""
 
 from dataclasses import dataclass
+from mmap import mmap
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from robustrec.data.arrays import Floats, Indices, pair_order, starts_of
+from robustrec.data.arrays import A, Flags, Floats, Indices, pair_order, starts_of
 from robustrec.data.ids import Ids
 from robustrec.data.reading.companions import checked_cells
 from robustrec.data.reading.parts import read_parts
@@ -30,25 +32,51 @@ class Offers:
     notes: tuple[str, ...]
 
 
+class _Column:
+    """Ids that are read part by part."""
+
+    def __init__(self) -> None:
+        self.texts: list[pa.Array] = []
+        self.codes: list[Indices] = []
+
+    def add(self, cells: Cells, used: Flags) -> None:
+        self.texts.append(cells.texts.cast(pa.large_string()))
+        self.codes.append(_releasable(cells.codes[used]))
+
+    def number(self) -> Ids:
+        """The ids in all the parts, whose codes become positions among them."""
+        firsts = starts_of(np.array([len(each) for each in self.texts]))
+        whole = Cells.of(pa.chunked_array(self.texts))
+        self.texts.clear()
+        names = whole.texts.to_numpy(zero_copy_only=False)
+        places = (np.cumsum(names != "") - 1).astype(np.int32)[whole.codes]  # empty rows were left out
+        for codes, first in zip(self.codes, firsts, strict=False):
+            codes[:] = places[first:][codes]
+        return Ids(names[names != ""])
+
+
 def read_lists(source: str | Path | pd.DataFrame) -> Offers:
-    users: list[Cells] = []
-    items: list[Cells] = []
+    users, items, rows = _Column(), _Column(), 0
     merits: list[Floats] = []
-    rows = 0
     for table in read_parts(source):
         if not len(table):
             continue
         order = _order(table)
         cells, numbers, used = checked_cells(table, ("user", "item", *filter(None, [order])))
-        users.append(cells["user"].at(np.flatnonzero(used)))
-        items.append(cells["item"].at(np.flatnonzero(used)))
+        users.add(cells["user"], used)
+        items.add(cells["item"], used)
         given = numbers[order] if order else rows + np.arange(len(table), dtype=np.float64)
-        merits.append(given[used] if order in _ORDERS[1:] else -given[used])
+        merits.append(_releasable(given[used] if order in _ORDERS[1:] else -given[used]))
         rows += len(table)
     if not sum(map(len, merits)):
         raise table.error("there are no lists in it. Each row needs a user and an item.")
-    user_ids, item_ids = _numbered(users), _numbered(items)
-    offers = _grouped(user_ids, item_ids, users, items, merits, (*table.notes, _order_note(table, order)))
+    user_ids, item_ids = users.number(), items.number()
+    pa.default_memory_pool().release_unused()
+    starts = _group(users.codes, len(user_ids))
+    notes = *table.notes, _order_note(table, order)
+    offers = Offers(
+        user_ids, item_ids, starts, _moved(items.codes, users.codes), _moved(merits, users.codes), notes
+    )
     if order == _UNNAMED and not _are_ranks(offers):
         raise table.error(
             "cannot tell what its columns are. Give it the header user,item,rank or user,item,score."
@@ -82,32 +110,29 @@ def _are_ranks(offers: Offers) -> bool:
     return bool(np.isin(best, (0, 1)).all() and (worst - best + 1 == np.diff(offers.starts)).all())
 
 
-def _numbered(parts: list[Cells]) -> Ids:
-    """The ids in all the parts, whose codes become positions among them."""
-    whole = Cells.of(pa.chunked_array([part.texts.cast(pa.large_string()) for part in parts]))
-    names = whole.texts.to_numpy(zero_copy_only=False)
-    places = (np.cumsum(names != "") - 1).astype(np.int32)[whole.codes]  # empty rows were left out
-    for part, first in zip(parts, starts_of(np.array([len(part.texts) for part in parts])), strict=False):
-        part.codes[:] = places[first:][part.codes]
-    return Ids(names[names != ""])
-
-
-def _grouped(
-    user_ids: Ids,
-    item_ids: Ids,
-    users: list[Cells],
-    items: list[Cells],
-    merits: list[Floats],
-    notes: tuple[str, ...],
-) -> Offers:
-    """Uses up the parts one by one, so that the rows are never in memory twice."""
-    starts = starts_of(np.sum([np.bincount(part.codes, minlength=len(user_ids)) for part in users], axis=0))
-    offers = Offers(user_ids, item_ids, starts, np.empty(starts[-1], np.int32), np.empty(starts[-1]), notes)
+def _group(owners: list[Indices], users: int) -> Indices:
+    """Replace each row's user by the row's place once users' rows lie together. Returns where each begins."""
+    starts = starts_of(
+        sum((np.bincount(part, minlength=users) for part in owners), np.zeros(users, np.int64))
+    )
     free = starts[:-1].copy()
-    while users:
-        owners = users.pop().codes
-        order, counts = pair_order(owners, 0, 1), np.bincount(owners, minlength=len(user_ids))
-        places = np.repeat(free - starts_of(counts)[:-1], counts) + np.arange(len(owners))
-        offers.items[places], offers.merits[places] = items.pop().codes[order], merits.pop()[order]
+    for part in owners:
+        order, counts = pair_order(part, 0, 1), np.bincount(part, minlength=users)
+        part[order] = np.repeat(free - starts_of(counts)[:-1], counts) + np.arange(len(part))
         free += counts
-    return offers
+    return starts
+
+
+def _moved(parts: list[A], places: list[Indices]) -> A:
+    """Uses up the parts one by one, to spare memory."""
+    whole = np.empty_like(parts[0], shape=sum(map(len, parts)))
+    for each in places:
+        whole[each] = parts.pop(0)
+    return whole
+
+
+def _releasable(values: A) -> A:
+    """A copy whose memory returns to the system when dropped. The allocator keeps that of small arrays."""
+    copy = np.frombuffer(mmap(-1, max(values.nbytes, 8)), values.dtype, len(values))
+    copy[:] = values
+    return cast(A, copy)
