@@ -22,7 +22,7 @@ MARK, FEW = 0.1, 9
 
 def proofs(ratings):
     """The cap, the most that FEW accounts can add to any item, and the fewest that can add MARK to one."""
-    keys = {"seed": SEED, "sample": "100%", "trials": 1, "folds": 100, "recommender": {"kind": "hardened"}}
+    keys = {"seed": SEED, "sample": "100%", "trials": 1, "recommender": {"kind": "hardened"}}
     plan = Plan.build(scenario_of(keys), ratings)
     lists = Models(plan, ratings, 1).fit([0], ratings).answer(Query.lists(plan.scored, 10))[0].lists
     shown, cap = np.bincount(lists[lists >= 0], minlength=ratings.n_items), plan.contenders[0].cap
