@@ -1,6 +1,7 @@
 """`protect`, and the cap in `recommend`."""
 
 import gzip
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from robustrec.catalogue.errors import InputError
 from robustrec.data.reading import parts
 from tests.experiment.stand_ins import FRAME
 from tests.reporting.runs import command
+from tests.test_docs import blocks
 
 # Supporters: hit 3, fair 1, poor 0.
 RATINGS = pd.DataFrame(
@@ -116,6 +118,14 @@ def test_the_command_writes_ids_as_they_are(user, tmp_path, monkeypatch):
     assert (
         tmp_path / "out/caps.csv"
     ).read_text() == "item,supporters,max_users\nhit,3,7\nfair,1,4\npoor,0,3\n"
+
+
+def test_the_manuals_server_keeps_to_the_limits():
+    caps, names = robustrec.protect(RATINGS, offered(a="hit"), cap=1, allowance=0).caps, {}
+    exec(blocks("docs/cap.md", "python")[0], names)
+    limits, shown_to = dict(zip(caps["item"], caps["max_users"], strict=True)), defaultdict(set)
+    served = [names["capped"](user, ["poor", "fair", "hit"], limits, shown_to, top=1) for user in "abcdea"]
+    assert served == [["fair"], ["hit"], ["hit"], ["hit"], [], ["fair"]]
 
 
 @pytest.mark.parametrize("top", [0, 2])
