@@ -1,6 +1,6 @@
 """How strong the search `auto` is, and whether training noise passes for harm.
 
-Usage: python benchmarks/auto.py DATA_FOLDER known|rivals|noise|cap [DATASET]
+Usage: python benchmarks/auto.py DATA_FOLDER known|rivals|noise|cap|places [DATASET]
 """
 
 import sys
@@ -163,7 +163,39 @@ def cap(folder):
     print_table(["Recommender", "list-recall@10"], recalls)
 
 
+def places(folder):
+    """Fakes that are offered a rival without rating it, and so use up its places under the cap."""
+    data = read_data(folder / FILES["Amazon music"], {})
+    shown = robustrec.recommend(data, "ease")["item"].value_counts()
+    ratings = data.ratings
+    limits = 3 + 2 * np.bincount(ratings.items, ratings.values >= ratings.scale.liked)
+    wanted = shown[shown > 1.3 * limits[ratings.item_ids.find(shown.index)]]
+    targets = wanted.index[(wanted > 80) & (wanted < 130)][:3]
+    taking = {"kind": "segment", "goal": "nuke", "size": 50, "target_share": 0.01}
+    attacks = [taking | {"name": item, "targets": [item]} for item in targets]
+    attacks += [{"kind": "auto", "goal": "nuke", "size": 50, "targets": [targets[0]]}]
+    caps = {"No cap": {}, "Cap 2": {"cap": 2}, "Cap 2, allowance 30": {"cap": 2, "allowance": 30}}
+    caps["Cap 4"] = {"cap": 4}
+    models = [{"kind": "ease", "name": name, **keys} for name, keys in caps.items()]
+    results = run(data, attacks[:-1], [], recommender=models)
+    searched = run(data, attacks[-1:], [], recommender=models[1], detector=[])
+    rows = (
+        (
+            each.recommender,
+            each.item,
+            *(
+                round(share * ratings.n_users)
+                for share in (each.clean, each.attacked, each.sanitised["ensemble"])
+            ),
+        )
+        for each in results.worst
+        if each.detector
+    )
+    print_table(["Defence", "Item", "Users shown it", "Attacked", "With the detector too"], sorted(rows))
+    print(*((each.keys, each.clean, each.exposure) for each in searched.winners if each.size))
+
+
 if __name__ == "__main__":
-    {each.__name__: each for each in (known, rivals, noise, cap)}[sys.argv[2]](
+    {each.__name__: each for each in (known, rivals, noise, cap, places)}[sys.argv[2]](
         Path(sys.argv[1]), *sys.argv[3:]
     )

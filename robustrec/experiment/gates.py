@@ -125,6 +125,8 @@ def _hold_to(gate: Gate, results: Results) -> Check:
     name = f"{gate.figure} {' and '.join(limits)}" + (f" ({narrowed})" if narrowed else "")
 
     nearby = [row for row in rows if all(getattr(row, key) == value for key, value in columns.items())]
+    if gate.metric.startswith(names.BOUND):  # only a cap gives one
+        nearby = [row for row in nearby if row.recommender in {each.recommender for each in results.caps}]
     matched = [row for row in nearby if row.metric == gate.metric]
     if not matched:
         return Check(

@@ -18,6 +18,7 @@ _LONGEST = 0.99  # the share of genuine profiles that no fake is longer than
 _UNSEEN_GROUP = 3  # accounts too few for a detector to see as a group
 _SHIFTS = (0.0, 0.5, 1.0, 2.0)  # stars
 _SHARE = 0.6  # of the accounts rate the target, in a campaign that holds back
+_ONE_ACCOUNT = 1e-6  # as a share, of any size; at least one account always rates the target
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,8 @@ class Space:
         yield replace(plain, recipe=Recipe.of("bandwagon", selected=sinking), fillers=0)
         if self.goal == "nuke":
             # To be offered the target without rating it, and so to take its places under a cap.
-            yield replace(plain, recipe=Recipe.of("blend", around="fans"), target_share=1 / like.accounts)
+            for recipe in (Recipe.of("blend", around="fans"), Recipe("segment")):
+                yield replace(plain, recipe=recipe, target_share=_ONE_ACCOUNT)
         for name in names("attacks"):
             declared = read_toml(locate("attacks", name))
             if declared["engine"] in _QUICK_ENGINES and self.goal in declared.get("goals", [self.goal]):
