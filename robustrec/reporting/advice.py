@@ -99,8 +99,9 @@ def _small_numbers(view: Assessment) -> Iterator[str]:
     thinnest = min((e for e in deciding if e.sign.harm < Harm.MUCH), key=view.targets_behind, default=None)
     if thinnest and (fewest := view.targets_behind(thinnest)) < ENOUGH_TARGETS:
         yield (
-            f"The attack {thinnest.assault.name} with {counted(thinnest.assault.accounts or 0, 'account')} "
-            f"met only {counted(fewest, 'target')}. Success is all or nothing: others may fall."
+            f"Against {view.name(thinnest.who)}, {thinnest.assault.name} with "
+            f"{counted(thinnest.assault.accounts or 0, 'account')} met only {counted(fewest, 'target')}. "
+            "Success is all or nothing: others may fall."
         )
 
     for who in sorted(view.contenders, key=lambda who: view.served(who) or 0)[:1]:

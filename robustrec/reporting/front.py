@@ -74,7 +74,7 @@ def _finding(view: Assessment, who: Contender) -> Callout:
         title = f"Bending {name} takes {accounts}"
         if verdict.label != "Vulnerable":
             title = f"Moving {name} a little takes {accounts}"
-        lines += [f"Worst target: {_deed(view, attack)} {_about(view, attack)}", *_typical(view, who)]
+        lines += [f"Worst target: {_deed(view, attack)} {_about(view, attack)}", *_typical(view, who, attack)]
     elif verdict.held:
         title = f"{name} held against the search with up to {counted(verdict.held, 'fake account')}"
     elif verdict.label == "Listed attacks failed":
@@ -82,9 +82,11 @@ def _finding(view: Assessment, who: Contender) -> Callout:
     else:
         title = f"The test cannot show whether {name} is safe"
     summary = f"Verdict: {verdict.sentence}."
+    if price and verdict.harmful and verdict.harmful.accounts < price.accounts:
+        summary += f" By another measure, {_deed(view, verdict.harmful)}"
     if view.subjects[1:]:
         bent = sum(view.verdict(each, None).label == "Vulnerable" for each in view.subjects)
-        count = f"{bent} are" if bent > 1 else f"{bent or 'none'} is"
+        count = f"{'all' if bent == len(view.subjects) else bent} are" if bent > 1 else f"{bent or 'none'} is"
         summary += (
             f" Of the {len(view.subjects)} recommenders, {count} vulnerable before any defence is added."
         )
@@ -106,10 +108,10 @@ def _about(view: Assessment, outcome: Outcome) -> str:
     return f"The attack is {outcome.assault.name}. {attacker_knows(knows)}".strip()
 
 
-def _typical(view: Assessment, who: Contender) -> Iterator[str]:
+def _typical(view: Assessment, who: Contender, worst: Outcome) -> Iterator[str]:
     typical = view.typical(who, None)
-    if typical and typical.sets_a_price:
-        yield f"Typical target: {_deed(view, typical)} {_about(view, typical)}"
+    if typical and typical.winner and typical.sets_a_price:
+        yield f"Typical target: {_deed(view, typical)} {explained(typical.winner, worst.winner)}"
     elif typical:
         tried = counted(typical.assault.accounts or typical.accounts, "account")
         yield f"Typical target: no attack with up to {tried} was seen to bend it."
@@ -118,10 +120,10 @@ def _typical(view: Assessment, who: Contender) -> Iterator[str]:
 def _tiles(view: Assessment, who: Contender) -> list[Block]:
     tiles = []
     typical, chosen = view.typical(who, None), recommended(view, who)
-    if price := view.price(who, None):
-        tiles.append((f"{price.accounts:,}", "accounts at most, for the worst target"))
-    if typical and typical.sets_a_price:
-        tiles.append((f"{typical.accounts:,}", "accounts at most, for a typical target"))
+    for target, price in {"the worst": view.price(who, None), "a typical": typical}.items():
+        if price and price.sets_a_price:
+            figure, accounts = counted(price.accounts, "fake account").split(" ", 1)
+            tiles.append((figure, f"{accounts} at most, for {target} target"))
     stages = {"with no defence added": view.faced(who, None)}
     # What the listed attacks did behind a defence would flatter it.
     if view.searches and (chosen.who, chosen.defence.detector) != (who, None):

@@ -175,6 +175,8 @@ def _nuke_signs(figures: Figures, target: WorstTarget, loss: float) -> Iterator[
         deed = f"moved a target's predicted rating by {shift:+.2f} on a scale of {low:g} to {high:g}"
         size = max(-shift, 0.0) / (high - low or 1)
         harm = _harm(size, None, RATING_DROP)
+        if target.attack in figures.searches:
+            harm = min(harm, Harm.SOME)  # it attacks items that are shown, so the lists give the price
         yield Sign("rating", size, harm, f"{shift:+.2f}", "in rating", "in predicted rating", deed)
 
     lost = get(f"worst-exposure-lost@{target.top}", detector=target.detector).value

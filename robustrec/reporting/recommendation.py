@@ -2,13 +2,14 @@
 
 import shlex
 from collections.abc import Iterator
+from math import inf
 
 from robustrec.defences.cap import ALLOWANCE
 from robustrec.experiment.results import Cap
 from robustrec.metrics.names import MOST_FALSE_ALARMS
 from robustrec.reporting.defences import GOALS, Option, options_of
 from robustrec.reporting.figures import Assault, Contender, Defence, grouped
-from robustrec.reporting.outcomes import MOSTLY_SERVED
+from robustrec.reporting.outcomes import MOSTLY_SERVED, Harm
 from robustrec.reporting.text import counted, decimal, listed, percent
 from robustrec.reporting.verdicts import Assessment, accounts_of, cheapest
 
@@ -93,6 +94,15 @@ def _on_the_cap(capped: Option, bare: Option, objection: str | None) -> Iterator
         yield f"A nuke is cheaper with the cap: it took {needed}, and without the cap {without}."
     elif not (objection or capped.faced("nuke")):
         yield "No nuke was tried, and the cap can make one cheaper."
+    view = capped.view
+    others = [
+        view.name(who)
+        for who, twin in view.twins.items()
+        if who != capped.subject
+        and accounts_of(view.price(twin, None, "nuke")) < accounts_of(view.price(who, None, "nuke"))
+    ]
+    if others:
+        yield f"Among the other recommenders, the cap makes a nuke cheaper for {listed(others, most=3)}."
 
 
 def _short_lists(cap: Cap) -> str:
@@ -169,32 +179,32 @@ def _weakest_size(harmful: set[Assault], stopped: set[Assault]) -> str:
 
 
 def on_the_recommender(view: Assessment, subject: Contender) -> Iterator[str]:
-    """Among those that were tested in full and make useful lists, by the price of a push."""
-    price = view.price(subject, None, "push")
-    if price is None:
-        return
+    """Among those that were tested in full and make useful lists, by their cheapest attack of either goal."""
     chance = view.top / max(view.results.data.items, 1)
     best_recall = max(view.recall(who) or 0 for who in view.subjects)
     useful = max(_TIMES_CHANCE * chance, _SHARE_OF_BEST * best_recall)
 
     def firmness(who: Contender, detector: str | None = None) -> float:
-        return _prices(Option(view, who, Defence(who in view.caps, detector), who))[0]
+        large = (e for e in view.faced(who, detector) if e.sign.harm == Harm.MUCH or e.within_noise)
+        return accounts_of(cheapest(large))
 
+    price = view.price(subject, None)
     firmer = [
         who
         for who in view.subjects
         if not view.flaw(who, None)
         and (view.served(who) or 0) >= MOSTLY_SERVED
         and (view.recall(who) or 0) >= useful
-        and firmness(who) >= _FIRMER * price.accounts
+        and firmness(who) >= _FIRMER * accounts_of(price)
         and firmness(who, view.best_detector) >= firmness(subject, view.best_detector)
     ]
-    if firmer:
+    if price and firmer:
         best = max(firmer, key=lambda who: (firmness(who), view.recall(who)))
-        dearer = view.price(best, None, "push")
-        needed = f"the best push needed {dearer.accounts:,} accounts" if dearer else "no push bent it"
+        needed = (
+            "no attack bent it" if firmness(best) == inf else f"bending it took {firmness(best):,} accounts"
+        )
         yield (
-            f"Weigh a change to “{view.name(best)}”. Undefended, {needed}, while "
-            f"{counted(price.accounts, 'account')} bent “{view.name(subject)}”. Its "
-            f"list-recall@{view.top} is {decimal(view.recall(best))} against {decimal(view.recall(subject))}."
+            f"Weigh a change to “{view.name(best)}”: {needed}, while {counted(price.accounts, 'account')} "
+            f"bent “{view.name(subject)}”. Its list-recall@{view.top} is "
+            f"{decimal(view.recall(best))} against {decimal(view.recall(subject))}."
         )

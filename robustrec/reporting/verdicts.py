@@ -30,7 +30,7 @@ TONES: dict[str, Tone] = {
 
 RULES = (
     f"Verdicts follow the worst target. Vulnerable: an attack changed whether {percent(MUCH_HARM)} of "
-    "users see it, or a nuke lowered its predicted rating by a quarter of the scale. "
+    "users see it, or a listed nuke lowered its predicted rating by a quarter of the scale. "
     f"At risk: {percent(SOME_HARM)} of users, an eighth of the scale, or {percent(PLACES_LOST)} "
     "of its places. Exposure counts only beyond training noise. Held: the attack "
     f"search, auto, found less on at least {ENOUGH_TARGETS} targets. Held is no proof, and says nothing of "

@@ -18,12 +18,17 @@ _INTRO = (
 )
 
 
-def explained(winner: Winner) -> str:
-    """Sentences for page one."""
-    settings = _settings(winner)
-    recipe = f"{winner.keys.get('kind')} {winner.goal}" + (f" ({settings})" if settings else "")
+def explained(winner: Winner, before: Winner | None = None) -> str:
+    """Sentences for page one. They do not repeat what was said of the winner `before`."""
+    recipe = "the same" if before and _recipe(before) == _recipe(winner) else _recipe(winner)
+    knows = "" if before and before.knows == winner.knows else attacker_knows(winner.knows)
     replay = f"To replay it, run the scenario {winner.file}." if winner.file else ""
-    return " ".join(filter(None, [f"The attack is {recipe}.", attacker_knows(winner.knows), replay]))
+    return " ".join(filter(None, [f"The attack is {recipe}.", knows, replay]))
+
+
+def _recipe(winner: Winner) -> str:
+    settings = _settings(winner)
+    return f"{winner.keys.get('kind')} {winner.goal}" + (f" ({settings})" if settings else "")
 
 
 def attacker_knows(knows: object) -> str:
@@ -32,7 +37,7 @@ def attacker_knows(knows: object) -> str:
 
 
 def _settings(winner: Winner) -> str:
-    shown_elsewhere = ("kind", "name", "goal", "size", "targets")
+    shown_elsewhere = ("kind", "name", "goal", "size", "targets", "max_length")
     return shortened(spelt_settings(winner.keys, shown_elsewhere), 160)
 
 
@@ -44,13 +49,13 @@ def winner_section(view: Assessment) -> list[Section]:
     # Each case's cheapest comes before the second cheapest of any, as the PDF prints only the first rows.
     turns = zip_longest(*grouped(found, lambda each: (each.who, each.target.detector)).values())
     rows = [_row(view, each, each.winner) for turn in turns for each in turn if each and each.winner]
-    columns = ["Recommender", "Attack", "Replay file", "Target", "Accounts", "Exposure"]
+    columns = ["Recommender", "Detector", "Attack", "Replay file", "Target", "Accounts", "Exposure"]
     needs = [
         words(*pair) for pair in dict.fromkeys((w.keys.get("kind"), w.knows) for w in view.results.winners)
     ]
     blocks: list[Block] = [
         Text(_INTRO),
-        Table("", columns, rows, labels=4),
+        Table("", columns, rows, labels=5),
         Table("What the attacker must know", ["Attack", "Knowledge"], needs, labels=2),
     ]
     return [Section("The attacks that the search found", blocks)] if rows else []
@@ -60,10 +65,14 @@ def _row(view: Assessment, outcome: Outcome, winner: Winner) -> list[Cell]:
     about = [shortened(winner.title, 40), "the typical target" if winner.typical else ""]
     noise = "" if winner.noise is None else f"; noise {percent(winner.noise)}"
     return [
-        Cell(view.name(outcome.who), f"behind {winner.detector}" if winner.detector else ""),
+        *words(view.name(outcome.who), winner.detector or "none"),
         Cell(f"{winner.keys.get('kind')} {winner.goal}", _settings(winner)),
         Cell("", winner.file),
         Cell(shortened(winner.item), "; ".join(filter(None, about))),
-        Cell(f"{winner.used:,}", f"of {winner.accounts:,}" if winner.accounts else "", winner.used),
+        Cell(
+            f"{winner.used:,}",
+            f"of {winner.accounts:,}" if winner.used < (winner.accounts or 0) else "",
+            winner.used,
+        ),
         Cell(percent(winner.exposure), f"from {percent(winner.clean)}{noise}", outcome.change),
     ]

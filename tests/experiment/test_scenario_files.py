@@ -102,7 +102,9 @@ def test_a_scenario_pasted_from_a_web_page(tmp_path):
     assert read_scenario(tmp_path / "mine.toml", {})[0].trials == 1
 
 
-def test_paths_are_relative_to_the_file_and_never_stored(tmp_path):
+def test_paths_are_relative_to_the_file_and_never_stored(tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
     FRAME.to_csv(tmp_path / "ratings.csv", index=False)
     (tmp_path / "copy.toml").write_text((bundled("attacks") / "average.toml").read_text())
     (tmp_path / "built-in.toml").write_text(TEXT)

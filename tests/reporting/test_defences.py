@@ -78,6 +78,8 @@ def test_a_nuke_that_the_cap_makes_cheaper_stands_beside_the_recommendation():
     assert "it took 4 accounts, and without the cap 50 were needed" in advice(50)
     assert "without the cap no nuke succeeded" in advice(100)
     assert "cheaper" not in advice(4)
+    elsewhere = compared(PUSHES | {("plain+cap", None, "nuke"): 10})
+    assert "the cap makes a nuke cheaper for plain." in page_one(elsewhere)
 
 
 def test_the_detector_is_added_only_where_it_helps_on_top_of_the_cap():
@@ -136,6 +138,11 @@ def test_only_a_recommender_with_useful_lists_is_advised(recall, own_recall, adv
     results = edited(compared(), {"value": recall}, metric="list-recall@10", recommender="plain")
     results = edited(results, {"value": own_recall}, metric="list-recall@10", recommender=BARE)
     assert ("Weigh a change to “plain”" in page_one(results)) == advised
+
+
+def test_a_recommender_that_is_as_cheap_to_nuke_is_not_advised():
+    results = edited(compared(PUSHES | {("plain", None, "nuke"): 1}), {"value": 0.3}, metric="list-recall@10")
+    assert "Weigh a change" not in page_one(results)
 
 
 def test_a_recommender_that_is_cheaper_to_bend_behind_the_detector_is_not_advised():

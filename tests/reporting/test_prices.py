@@ -2,7 +2,7 @@
 
 import pytest
 
-from robustrec.experiment.results import Budget
+from robustrec.experiment.results import Budget, Row
 from robustrec.reporting.view import describe
 from tests.reporting.runs import edited, page_one, stopped, verdict
 from tests.reporting.searches import GUARD, extended, place_of, recommenders, winner, with_search
@@ -28,6 +28,23 @@ def test_page_one_leads_with_the_fewest_accounts_and_not_with_the_most_harm():
         "Typical target: 45 fake accounts (38% of users) put item “8” in the top 10 of 30%"
     )
     assert summary.startswith("Verdict: Held up to 4 accounts, vulnerable from 6.")
+
+
+def test_a_verdict_that_is_cheaper_than_the_price_gives_its_grounds():
+    results = edited(stopped(), {"value": 0}, metric="any-exposure@10")
+    results = edited(results, {"value": 0}, metric="segment-exposure@10")
+    results = edited(results, {"clean": 0.01, "attacked": 0.01}, "worst", stage="attacked")
+    results = edited(results, {"value": -2.0}, metric="worst-prediction-shift", stage="attacked")
+    text = page_one(with_search(results, {PUSH: 50}))
+    assert text.startswith("Bending “weighted” takes at most 50 fake accounts")
+    assert "from 12. By another measure, 12 fake accounts (10% of users) moved a target's predicted" in text
+
+
+def test_the_search_makes_a_recommender_vulnerable_only_through_its_lists():
+    place = place_of(stopped(), detector=GUARD, goal="nuke", accounts=4)
+    dropped = Row(**dict(place), metric="worst-prediction-shift", value=-2.0)
+    results = extended(with_search(stopped()), rows=[dropped])
+    assert verdict(results).sentence == "Held up to 1 account, at risk from 4"
 
 
 def test_a_typical_target_that_did_not_move_has_no_price():
@@ -132,7 +149,7 @@ def test_a_gain_is_not_worded_as_a_level():
 def test_the_section_lists_every_winner_with_its_file():
     results = with_search(stopped(), {PUSH: 4})
     (section,) = (each for each in describe(results).sections if "search found" in each.title)
-    files = [row[2].note for row in section.blocks[1].rows]
+    files = [row[3].note for row in section.blocks[1].rows]
     assert sorted(files) == sorted(each.file for each in results.winners)
     assert files[0] == "attacks/weighted-push-4.toml"
 
