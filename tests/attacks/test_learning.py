@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from robustrec.attacks.search.blending import blends
 
 import robustrec
 from robustrec.attacks.attack import load_attack
 from robustrec.attacks.base import Campaign, median_length
+from robustrec.attacks.blend import blends
 from robustrec.attacks.search.greedy import Audience, ballast
 from robustrec.attacks.search.rehearsal import Rehearsal, Surrogate
 from robustrec.attacks.targets import default_targets
