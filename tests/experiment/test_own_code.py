@@ -99,7 +99,8 @@ def verdict(results, detector=None):
 
 def test_fakes_are_not_the_last_rows():
     results = run(small_scenario(attack=PUSH, trials=1, detector=[]), model=HoldsBackItsLastRows())
-    assert verdict(results).label == "Vulnerable"
+    exposures = {row.stage: row.value for row in results.rows if row.metric == "exposure@10"}
+    assert exposures["attacked"] > 0.3 + max(exposures["clean"], exposures["refit"])
 
 
 def test_a_recommender_that_never_sees_the_fakes_has_not_held():
