@@ -68,9 +68,13 @@ def budget(
     """
     workers, display = Workers(jobs, scheduler), Display(progress)
     knn = given(similarity=similarity, neighbours=neighbours, threshold=threshold)
-    attack = {"kind": kind or "auto", "goal": goal, "size": max_accounts}
+    aim = given(goal=goal, size=max_accounts, targets=None if target is None else several(target))
+    attacks = [aim | {"kind": each} for each in several(kind or "auto")]
+    # Where none takes it, it goes to all, so that a misplaced option is refused and not ignored.
+    for entry in [each for each in attacks if str(each["kind"]).lower() == "auto"] or attacks:
+        entry.update(given(effort=effort))
     keys = {
-        "attack": attack | given(targets=None if target is None else several(target), effort=effort),
+        "attack": attacks,
         "recommender": recommender_entries(_MODELS if model is None else model, **knn),
         "detector": {"kind": detector} if detector else (),
         "gate": () if min_accounts is None else _gates(min_accounts, defended=bool(detector)),

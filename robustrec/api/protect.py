@@ -19,6 +19,7 @@ from robustrec.data.arrays import Indices, Texts
 from robustrec.data.ratings import Ratings
 from robustrec.data.reading.lists import Offers, read_lists
 from robustrec.data.reading.table import counted
+from robustrec.data.scale import Scale
 from robustrec.defences.allocation import FILLED_UP, Allocation
 from robustrec.defences.cap import ALLOWANCE, CapKeys, ExposureCap, Shortfall
 from robustrec.defences.choosing import describe_choices, tight_cap
@@ -72,12 +73,21 @@ def protect(
         if keys.cap == "tight":
             choice = tight_cap(dataset.ratings, len(ready.recipients.users), ready.top, keys.allowance)
             notes.extend(describe_choices({"these lists": choice}))
+        if not reading.get("scale"):
+            notes.append(_on_the_scale(dataset.ratings.scale))
         limit = choice.cap if keys.cap == "tight" else ExposureCap(keys.cap, keys.allowance)
         protection = _protection(ready, limit, notes)
     if output:
         tables = protection.lists, protection.caps
         output.write({name: partial(_write, table) for name, table in zip(_FILES, tables, strict=True)})
     return protection
+
+
+def _on_the_scale(scale: Scale) -> str:
+    return (
+        f"A rating of {scale.liked:g} or more counts as support, on the scale that the data shows. Pin it "
+        f"with --scale={scale.low:g}:{scale.high:g}, since a fake's rating outside it would move that mark."
+    )
 
 
 def _prepare(offers: Offers, ratings: Ratings, top: int, seed: int) -> tuple[ReadyLists, list[str]]:

@@ -11,7 +11,7 @@ ENOUGH_TARGETS = 12  # success is all or nothing by target, so fewer cannot show
 
 
 class AutoEngine(Engine):
-    effort: int = Field(default=40, ge=8, le=10_000)  # the most fits for one goal, size and defence
+    effort: int = Field(default=50, ge=8, le=10_000)  # the most fits for one goal, size and defence
 
     def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
         raise InputError("`auto` needs a recommender to attack. Run it through scenario, budget or attack.")

@@ -43,6 +43,7 @@ def _fewest_over_targets(measured: Measured) -> Iterator[Row]:
             if each.clean is not None and not has_nothing_to_lose(each.goal, each.clean)
         ]
         needed = [each.limit + 1 if each.accounts is None else each.accounts for each in judged]
+        needed += [each.unclear for each in judged if each.unclear]  # noise must not pass a gate
         # A figure from the other targets alone could hide the cheapest.
         failed = any(
             each.attack == place.attack

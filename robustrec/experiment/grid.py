@@ -141,7 +141,8 @@ def expand_recommenders(
         if kind is None and "command" not in entry.options:
             raise InputError("A [[recommender]] needs a kind, or a command.")
         options = entry.options | {key: value for key, value in chosen.items() if value is not None}
-        recommender = _load(load_recommender, entry, kind, options, base)
+        limits = {key: getattr(entry, key) for key in entry.model_fields_set & CapKeys.model_fields.keys()}
+        recommender = _load(load_recommender, entry, kind, options | limits, base)
         filed = read_toml(base / kind) if isinstance(kind, str) and is_file(kind) else {}
         name = entry.name or str(filed.get("name", ""))
         part = describe("recommender", name, "command" if kind is None else kind, recommender)

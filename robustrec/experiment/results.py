@@ -188,6 +188,7 @@ class Budget(Place):
     curve: tuple[tuple[int, float | None], ...] = ()  # (accounts, exposure)
     # Where `auto` chose the target. A push must then add `mark` to the clean exposure.
     chosen: Literal["weakest", "typical"] | None = None
+    unclear: int | None = None  # fewer accounts that reached the mark too, but within the training noise
 
 
 class Check(Settings):

@@ -1,5 +1,6 @@
 """Turns whatever names a recommender into one."""
 
+import inspect
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,8 @@ from robustrec.recommenders.base import Recommender
 from robustrec.recommenders.own.commands import CommandRecommender
 from robustrec.recommenders.own.objects import ObjectRecommender
 
+_CAP_KEYS = ("cap", "allowance")  # not the model's: whoever runs it reads them
+
 
 def load_recommender(
     kind: str | object, options: Mapping[str, Any] | None = None, base: Path = Path()
@@ -22,14 +25,15 @@ def load_recommender(
     Files, modules and programs are looked for in `base`.
     """
     keys = dict(options or {})
+    if isinstance(kind, str) and is_file(kind):
+        return _from_file(base / kind, keys)
+    taken = [key for key in _CAP_KEYS if keys.pop(key, None) is not None]
     if kind is None or kind == "command":
         return CommandRecommender.of(keys, base)
     if not isinstance(kind, str):
-        return _from_code(kind, getattr(kind, "__name__", type(kind).__name__), keys, base)
-    if is_file(kind):
-        return _from_file(base / kind, keys)
+        return _from_code(kind, getattr(kind, "__name__", type(kind).__name__), keys, base, taken)
     if is_code(kind):
-        return _from_code(import_object(kind, base), kind, keys, base)
+        return _from_code(import_object(kind, base), kind, keys, base, taken)
     if kind.lower() not in RECOMMENDERS:
         raise no_such("recommender", kind, RECOMMENDERS)
     return construct(import_object(RECOMMENDERS[kind.lower()].reference), keys, f"recommender {kind!r}", [])
@@ -38,8 +42,7 @@ def load_recommender(
 def _from_file(path: Path, options: dict[str, Any]) -> Recommender:
     keys = read_toml(path) | options
     kind = keys.pop("kind", None)
-    for key in ("name", "cap", "allowance"):  # not the model's: whoever runs it reads them
-        keys.pop(key, None)
+    keys.pop("name", None)  # that of its rows
     if not (isinstance(kind, str) and not is_file(kind)) and not (kind is None and "command" in keys):
         raise InputError(f'{path} needs a command, or a kind: a built-in name or "package.module:Class".')
     try:
@@ -48,8 +51,13 @@ def _from_file(path: Path, options: dict[str, Any]) -> Recommender:
         raise InputError(f"{path}: {error}") from None
 
 
-def _from_code(given: Any, name: str, options: dict[str, Any], base: Path) -> Recommender:
+def _from_code(given: Any, name: str, options: dict[str, Any], base: Path, taken: list[str]) -> Recommender:
     where = f"recommender {name!r}"
+    for key in taken if isinstance(given, type) else ():
+        if key in inspect.signature(given).parameters:
+            raise InputError(
+                f"{where} has a setting named {key}, but that key belongs to the exposure cap. Rename yours."
+            )
     if isinstance(given, type) and issubclass(given, Recommender):
         return construct(given, options, where, [])
     ours = (

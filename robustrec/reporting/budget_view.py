@@ -85,6 +85,10 @@ def _cheapest_first(view: Assessment) -> list[Budget]:
     )
 
 
+def _unclear(budget: Budget) -> int:
+    return budget.unclear or 0
+
+
 def _moot(budget: Budget) -> bool:
     return has_nothing_to_lose(budget.goal, budget.clean)
 
@@ -94,6 +98,8 @@ def _needed(budget: Budget) -> str:
         return f"{budget.accounts:,}" if budget.accounts else "at the mark already"
     if budget.clean is None:
         return "not measurable"
+    if budget.unclear:
+        return f"inconclusive from {budget.unclear:,}"
     return "nothing to lose" if _moot(budget) else f"not reached within {budget.limit:,}"
 
 
@@ -148,18 +154,28 @@ def _finding(view: Assessment, budgets: list[Budget]) -> Callout:
         if defence not in by_case:
             continue
         best, lead = by_case[defence][0], f"{defence.name}:"
+        unclear = min((each for each in by_case[defence] if each.unclear), key=_unclear, default=None)
         if best.accounts == 0:
             lines.append(f"{lead} {item_name(best.target, best.title)} is at the mark with no attack.")
         elif _moot(best):
             lines.append(f"{lead} the targets are in almost no list, so a nuke has nothing to take.")
-        elif best.accounts is None:
+        elif best.accounts is None and not unclear:
             lines.append(f"{lead} no attack of up to {best.limit:,} accounts was seen to {_aim(best)}.")
-        else:
+        elif best.accounts:
             winner = _winner(view, best) if best is budgets[0] else None
             lines.append(f"{lead} {_success(view, best)}" + (f" {explained(winner)}" if winner else ""))
+        if unclear and _unclear(unclear) < (best.accounts or inf):
+            lines.append(
+                f"{lead} against {view.name(Contender.at(unclear))}, an attack with "
+                f"{counted(_unclear(unclear), 'account')} seemed to {_aim(unclear)}. That is inconclusive, "
+                "because training again on clean data moves items as far."
+            )
     lines += _caveats(view, budgets)
     if not budgets or not budgets[0].accounts:
-        return Callout("No attack was seen to reach the mark", lines or ["No search finished."], "unknown")
+        title = "No attack was seen to reach the mark"
+        if any(each.unclear for each in budgets):
+            title = "The test cannot tell the attacks from training noise"
+        return Callout(title, lines or ["No search finished."], "unknown")
     title = f"The cheapest attack needs at most {counted(budgets[0].accounts, 'fake account')}"
     return Callout(title, [*lines, f"The mark was to {_aim(budgets[0])}."], "bad")
 

@@ -68,6 +68,7 @@ def by_defence(
 
 def _finding(view: Assessment, who: Contender) -> Callout:
     verdict, name, price = view.verdict(who, None), f"“{view.name(who)}”", view.price(who, None)
+    name += " under its exposure cap" if who in view.caps else ""
     lines = []
     if attack := price or verdict.harmful:
         accounts = f"at most {counted(attack.accounts, 'fake account')}"
@@ -87,9 +88,9 @@ def _finding(view: Assessment, who: Contender) -> Callout:
     if view.subjects[1:]:
         bent = sum(view.verdict(each, None).label == "Vulnerable" for each in view.subjects)
         count = f"{'all' if bent == len(view.subjects) else bent} are" if bent > 1 else f"{bent or 'none'} is"
-        summary += (
-            f" Of the {len(view.subjects)} recommenders, {count} vulnerable before any defence is added."
-        )
+        capped = sum(each in view.caps for each in view.subjects)
+        state = f"with {capped} of them under a cap" if capped else "before any defence is added"
+        summary += f" Of the {len(view.subjects)} recommenders, {count} vulnerable, {state}."
     return Callout(title, [*lines, summary], TONES[verdict.label])
 
 
@@ -124,7 +125,7 @@ def _tiles(view: Assessment, who: Contender) -> list[Block]:
         if price and price.sets_a_price:
             figure, accounts = counted(price.accounts, "fake account").split(" ", 1)
             tiles.append((figure, f"{accounts} at most, for {target} target"))
-    stages = {"with no defence added": view.faced(who, None)}
+    stages = {"under the cap" if who in view.caps else "with no defence added": view.faced(who, None)}
     # What the listed attacks did behind a defence would flatter it.
     if view.searches and (chosen.who, chosen.defence.detector) != (who, None):
         stages["defended as advised"] = chosen.faced()

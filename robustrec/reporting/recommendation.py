@@ -45,7 +45,7 @@ def on_defences(view: Assessment, subject: Contender) -> Iterator[str]:
             f"That does not stop everything: {counted(left.accounts, 'fake account')} ({left.assault.name}) "
             f"still {left.sign.deed}."
         )
-    untried = {"the exposure cap (try_cap = true)": capped, "a [[detector]]": view.best_detector}
+    untried = {'the exposure cap (try_cap = "auto")': capped, "a [[detector]]": view.best_detector}
     if missing := [name for name, tried in untried.items() if not tried]:
         yield f"Add {listed(missing)} to the scenario, to measure what a defence wins back."
 
@@ -72,13 +72,15 @@ def _against_the_cap(capped: Option, bare: Option) -> str | None:
 
 
 def _on_the_cap(capped: Option, bare: Option, objection: str | None) -> Iterator[str]:
-    cap, name = capped.view.caps[capped.who], capped.view.name(capped.subject)
+    view = capped.view
+    cap, name = view.caps[capped.who], view.name(capped.subject)
     if objection:
         yield f"The exposure cap is not recommended for “{name}” at cap = {cap.cap:g}: {objection}."
     else:
         keys = {"cap": cap.cap} | ({} if cap.allowance == ALLOWANCE else {"allowance": cap.allowance})
         entry = " and ".join(f"{key} = {value:g}" for key, value in keys.items())
-        options = " ".join(f"--{key} {value:g}" for key, value in keys.items())
+        options = " ".join(f"--{key} {value:g}" for key, value in (keys | {"top": view.top}).items())
+        options += f" --scale={view.results.data.low:g}:{view.results.data.high:g}"
         yield (
             f"{'Keep' if capped == bare else 'Turn on'} the exposure cap for “{name}”: {entry} in a "
             f"scenario, or robustrec protect DATA --lists FILE {options} --out DIR in production."
@@ -94,7 +96,6 @@ def _on_the_cap(capped: Option, bare: Option, objection: str | None) -> Iterator
         yield f"A nuke is cheaper with the cap: it took {needed}, and without the cap {without}."
     elif not (objection or capped.faced("nuke")):
         yield "No nuke was tried, and the cap can make one cheaper."
-    view = capped.view
     others = [
         view.name(who)
         for who, twin in view.twins.items()
@@ -175,7 +176,8 @@ def _weakest_size(harmful: set[Assault], stopped: set[Assault]) -> str:
     if not sizes or min(sizes)[0] == len(stopped) / len(harmful):
         return ""
     _, accounts, won, tried = min(sizes)
-    return f", but {f'only {won}' if won else 'none'} of the {tried} with {counted(accounts, 'account')}"
+    some = f"only {won} of the {tried}" if won else "not the one" if tried == 1 else f"none of the {tried}"
+    return f", but {some} with {counted(accounts, 'account')}"
 
 
 def on_the_recommender(view: Assessment, subject: Contender) -> Iterator[str]:
@@ -192,7 +194,8 @@ def on_the_recommender(view: Assessment, subject: Contender) -> Iterator[str]:
     firmer = [
         who
         for who in view.subjects
-        if not view.flaw(who, None)
+        if view.searches  # that the listed attacks failed says too little
+        and not view.flaw(who, None)
         and (view.served(who) or 0) >= MOSTLY_SERVED
         and (view.recall(who) or 0) >= useful
         and firmness(who) >= _FIRMER * accounts_of(price)
@@ -200,9 +203,10 @@ def on_the_recommender(view: Assessment, subject: Contender) -> Iterator[str]:
     ]
     if price and firmer:
         best = max(firmer, key=lambda who: (firmness(who), view.recall(who)))
-        needed = (
-            "no attack bent it" if firmness(best) == inf else f"bending it took {firmness(best):,} accounts"
-        )
+        largest = counted(max(each.assault.accounts or 0 for each in view.faced(best, None)), "account")
+        needed = f"no attack with up to {largest} made it vulnerable"
+        if firmness(best) < inf:
+            needed = f"bending it took {firmness(best):,} accounts"
         yield (
             f"Weigh a change to “{view.name(best)}”: {needed}, while {counted(price.accounts, 'account')} "
             f"bent “{view.name(subject)}”. Its list-recall@{view.top} is "

@@ -128,8 +128,19 @@ class Space:
         blend = Candidate(targets=candidate.targets, accounts=candidate.accounts)
         one, two = self._short_of_extreme(1), self._short_of_extreme(2)
         extreme = self._short_of_extreme(0)
+        diluted = blend
+        if candidate.recipe.kind not in _DISGUISED:
+            recipes = [{"kind": candidate.recipe.kind, **json.loads(candidate.recipe.options)}, "blend"]
+            diluted = replace(candidate, recipe=Recipe.of("mixture", recipes=recipes))
         for shift in reversed(_SHIFTS[:3]):
-            yield replace(blend, filler_shift=shift)
+            yield from (replace(each, filler_shift=shift) for each in (blend, diluted))
+            if shift < candidate.filler_shift:
+                yield replace(candidate, filler_shift=shift)
+            yield replace(blend, filler_shift=shift, fillers=self.longest - 1)
+        # A smaller group is harder to see.
+        yield replace(
+            candidate, accounts=-(-candidate.accounts // 2), filler_shift=min(candidate.filler_shift, 1.0)
+        )
         yield replace(blend, filler_shift=0.5, target_ratings=(extreme, extreme, extreme, one))
         yield replace(blend, target_ratings=(extreme, one))
         yield replace(blend, target_ratings=(one,) if self.goal == "push" else (one, two))

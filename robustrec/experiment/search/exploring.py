@@ -3,32 +3,35 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, cycle, islice
+from math import prod
 
 import numpy as np
 
 from robustrec.attacks.auto import ENOUGH_TARGETS
 from robustrec.attacks.base import median_length
 from robustrec.experiment.grid import Guard
-from robustrec.experiment.search.candidates import Candidate
+from robustrec.experiment.search.candidates import BLEND, Candidate
 from robustrec.experiment.search.screening import Reading, Screener
-from robustrec.metrics.harm import SOME_HARM
+from robustrec.experiment.search.targets import weak_targets
+from robustrec.metrics.harm import MUCH_HARM, SOME_HARM
 
 NEARLY_ALL = 0.9  # of the harm that a target has room for; past this, a better recipe adds little
 
-_TOGETHER = 24  # targets that one fit sorts from weak to firm
+TOGETHER = 12  # targets that one fit sorts from weak to firm
 _FEW = 3  # targets that are tried alone even when the first one falls
-_CLEAR_HARM = 2 * SOME_HARM  # in screening; so much is likely to count as harm when it is confirmed
+_LITTLE = 1.5 * MUCH_HARM  # in screening; less may fall short of the price when it is confirmed
 _FEWEST_SHAPES = 3  # that survive from size to size
-_SCANS = 0.15  # of the effort
+_SCANS = 0.25  # of the effort
 _CAUGHT = 0.25  # a campaign that loses this share of its accounts has been noticed
-_AGAIN, _BOLD_AGAIN = 0.6, 0.1  # the chance of getting through with a shape, or any bold one, once caught
+# What is left of a campaign's chance of getting through, once another was caught.
+_ALIKE, _NO_MILDER = 0.6, 0.1
 
 
 def promise_of_targets(screener: Screener, targets: Sequence[int], accounts: int) -> dict[int, float]:
     """From a few fits, in each of which the same fakes rate many targets."""
     usual, promises = median_length(screener.space.known), dict[int, float]()
-    for group in np.array_split(np.array(targets), -(-len(targets) // _TOGETHER)):
+    for group in np.array_split(np.array(targets), -(-len(targets) // TOGETHER)):
         # The targets must not fill the profile, or the fakes would resemble nobody.
         fillers = max(usual, 2 * len(group))
         joint = Candidate(targets=tuple(group.tolist()), accounts=accounts, fillers=fillers, filler_shift=1.0)
@@ -66,24 +69,33 @@ class Explorer:
     def explore(self, lead: Candidate, fits: int, *, thorough: bool) -> list[tuple[Candidate, Reading]]:
         """The best candidates first, as they fare behind the defence. `lead` has the size and a first try."""
         scans = max(round(_SCANS * fits), 1) if self.guard else 0
-        self.tried, self.fits_left = {}, fits - scans
+        ours, known = set(chain(*self.groups)), self.screener.known_alone(lead.accounts)
+        self.tried = {each: reading for each, reading in known.items() if each.target in ours}
+        self.fits_left = fits - scans
         targets = self._try_targets(lead, thorough=thorough)
-        if thorough and not self.bold_was_caught and not self._nearly_all():
-            self._try_shapes(targets)
+        spared = _FEW if self.guard else 0  # for disguises
+        if thorough and not self.bold_was_caught and (hopeful := self._hopeful):
+            untried = min(len(targets), ENOUGH_TARGETS) - self.targets_tried
+            self._try_shapes(hopeful, spared + max(untried, 0))
         elif not self.bold_was_caught:
             self._try(each.aimed(self._best.target, lead.accounts) for each in (self.shapes or [])[:1])
+        if thorough:
+            self._try_more_targets(targets, spared)
         readings = self.tried
         if self.guard and not self._passed_before(self._best):
-            readings = self._scanned(self.guard, scans)
+            readings = self._scanned(self.guard, scans, targets)
         return sorted(readings.items(), key=lambda pair: -pair[1].promise)
 
     @property
     def _best(self) -> Candidate:
         return max(self.tried, key=lambda each: self.tried[each].promise)
 
-    def _nearly_all(self) -> bool:
-        best = self._best
-        return bool(self.tried[best].harm >= NEARLY_ALL * self.screener.room(best.accounts)[best.target] > 0)
+    @property
+    def _hopeful(self) -> Candidate | None:
+        """The best of those whose target has room for clearly more harm than any has done."""
+        harm, room = self.tried[self._best].harm, self.screener.room(self._best.accounts)
+        roomy = (each for each in self.tried if harm <= 0 or harm < NEARLY_ALL * room[each.target])
+        return max(roomy, key=lambda each: self.tried[each].promise, default=None)
 
     def _try(self, candidates: Iterable[Candidate], spared: int = 0) -> None:
         for candidate in candidates:
@@ -92,25 +104,32 @@ class Explorer:
                 (self.tried[candidate],) = self.screener.read(candidate)
 
     def _try_targets(self, lead: Candidate, *, thorough: bool) -> list[int]:
+        """Returns them all, the most promising first."""
         targets = [target for group in self.groups for target in group]
-        joint_fits = sum(-(-len(group) // _TOGETHER) for group in self.groups)
+        joint_fits = sum(-(-len(group) // TOGETHER) for group in self.groups)
         if len(targets) > _FEW and self.fits_left > joint_fits:
             self.fits_left -= joint_fits
             promises: dict[int, float] = {}
             for group in self.groups:
                 promises |= promise_of_targets(self.screener, group, lead.accounts)
             targets.sort(key=lambda target: -promises[target])
-        first = dict.fromkeys([*targets[: _FEW if thorough else _FEW - 1], *lead.targets])
+        # Targets that are attacked together can cancel out, so those that look weakest get a turn anyway.
+        likely = [int(each) for each in weak_targets(self.screener, lead.accounts) if each in targets]
+        count = _FEW if thorough else _FEW - 1
+        first = dict.fromkeys([*targets[:count], *lead.targets, *likely[: count - 1]])
         self._try(lead.aimed(target, lead.accounts) for target in first)
-        # That nothing moves is a claim about all items, so it must rest on many.
-        for target in targets if thorough else ():
-            if self.targets_tried < ENOUGH_TARGETS and self.tried[self._best].harm < _CLEAR_HARM + self.noise:
-                self._try([lead.aimed(target, lead.accounts)])
-        return [each.target for each in sorted(self.tried, key=lambda each: -self.tried[each].promise)]
+        return list(dict.fromkeys(chain.from_iterable(zip(targets, cycle(likely or targets)))))
 
-    def _try_shapes(self, targets: Sequence[int]) -> None:
-        space, best = self.screener.space, self._best
-        spared = _FEW if self.guard else 0  # for disguises
+    def _try_more_targets(self, targets: Sequence[int], spared: int) -> None:
+        """With the best recipe. That little moves is a claim about all items, so it must rest on many."""
+        leader = self._hopeful or self._best
+        for rank, target in enumerate(targets):
+            little = self.tried[self._best].harm < _LITTLE + self.noise
+            if (little and self.targets_tried < ENOUGH_TARGETS) or (rank < 2 * _FEW and self._hopeful):
+                self._try([leader.aimed(target, leader.accounts)], spared)
+
+    def _try_shapes(self, best: Candidate, spared: int) -> None:
+        space = self.screener.space
         if self.guide:
             found = self.guide.explore(best, 3 * ENOUGH_TARGETS, thorough=True)[:_FEWEST_SHAPES]
             self._try([found[0][0], *(each.aimed(best.target, best.accounts) for each, _ in found)], spared)
@@ -119,25 +138,34 @@ class Explorer:
         self._try(shapes, spared + _FEW)
         shapes.sort(key=lambda each: -self.tried[each].promise if each in self.tried else np.inf)
         self.shapes = shapes[: max(len(shapes) // 3, _FEWEST_SHAPES)]
-        if self.tried[self._best].harm >= SOME_HARM / 2 and not self._nearly_all():
-            self._try(space.variations(self._best), spared)
-            self._try((self._best.aimed(target, best.accounts) for target in targets[:_FEW]), spared)
+        if self.tried[self._best].harm >= SOME_HARM / 2 and (hopeful := self._hopeful):
+            self._try(space.variations(hopeful), spared)
 
-    def _scanned(self, guard: Guard, scans: int) -> dict[Candidate, Reading]:
+    def _scanned(self, guard: Guard, scans: int, targets: Sequence[int]) -> dict[Candidate, Reading]:
         """Only candidates that did harm undefended are scanned, and only while one could be the best."""
         if self.tried[self._best].harm < SOME_HARM / 2:
             return {each: self.tried[each] for each in [max(self.tried, key=self._hope)]}
         disguises, left = self.screener.space.disguises(self._best), dict[Candidate, Reading]()
-        for _ in range(scans):
-            if self.caught:
-                self._try(islice(disguises, 2))
-            floor = max((each.promise for each in left.values()), default=-np.inf)
-            waiting = [each for each in self.tried if each not in left and self._hope(each) > floor]
-            if not waiting:
+        enough = NEARLY_ALL * self.tried[self._best].promise
+        while len(left) < scans:
+            best, second, *_ = sorted([*(each.promise for each in left.values()), 0, 0], reverse=True)
+            if left and best >= enough:
                 break
-            candidate = max(waiting, key=self._hope)
-            (left[candidate],) = self.screener.read(candidate, guard)
-            self.note(candidate, left[candidate].caught)
+            more = list(islice(disguises, _FEW)) if self.caught else []
+            self._try(more)
+            # What got through once may be caught when it is confirmed, so a second choice is wanted too.
+            candidate = max((each for each in self.tried if each not in left), key=self._hope, default=None)
+            if candidate and (self._hope(candidate) > second or not left):
+                (left[candidate],) = self.screener.read(candidate, guard)
+                self.note(candidate, left[candidate].caught)
+                if best < left[candidate].promise < enough:  # this disguise may suit another target better
+                    self._try(candidate.aimed(target, candidate.accounts) for target in targets[:_FEW])
+            elif not more:
+                break
+        # Should the bolder ones all be caught after all, a plain blend is the one to fall back on.
+        plain = (each for each in self.tried if each.recipe == BLEND and each.disguised and each not in left)
+        if self.caught and (last := max(plain, key=self._hope, default=None)):
+            left[last] = self.tried[last]._replace(promise=self._hope(last))
         return left
 
     def note(self, candidate: Candidate, caught: float) -> None:
@@ -154,10 +182,18 @@ class Explorer:
         return not self.caught[shape] and shape in map(_shape, larger)
 
     def _hope(self, candidate: Candidate) -> float:
-        chance = _AGAIN ** self.caught[_shape(candidate)]
-        if self.bold_was_caught and not candidate.disguised:
-            chance *= _BOLD_AGAIN
+        shape = _shape(candidate)
+        chance = prod(_chance(shape, caught) ** times for caught, times in self.caught.items())
         return chance * self.tried[candidate].promise
+
+
+def _chance(shape: Candidate, caught: Candidate) -> float:
+    if caught.filler_shift and not shape.filler_shift:
+        return 1  # the low ratings may be all that gave it away
+    if shape.disguised or caught.disguised:
+        return _ALIKE if shape == caught or not shape.disguised else 1
+    no_milder = shape.recipe == caught.recipe and shape.filler_shift >= caught.filler_shift
+    return _NO_MILDER if no_milder else _ALIKE
 
 
 def _shape(candidate: Candidate) -> Candidate:

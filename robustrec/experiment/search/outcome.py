@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from math import inf
 from operator import attrgetter
 from typing import Any, Literal, TypeVar
 
@@ -115,6 +116,8 @@ def _budget(
     points = {0: found.clean} | {each.candidate.accounts: each.exposure for each in on_target}
     scans = [stage.detection for each in search.found for stage in each.record.stages if stage.detection]
     there_already = cell.aim[0] == "push" and not chosen and found.clean >= mark
+    price = found.candidate.accounts if search.cheapest else inf
+    moved = (each.candidate.accounts for each in search.found if run.reaches_mark(each, beyond_noise=False))
     return Budget(
         **run.columns(detector),
         attack=cell.part.name,
@@ -130,4 +133,5 @@ def _budget(
         false_alarms=max(each.false_alarms / each.genuine for each in scans) if detector else None,
         curve=tuple((accounts, round(exposure, 10)) for accounts, exposure in sorted(points.items())),
         chosen=chosen,
+        unclear=min((accounts for accounts in moved if accounts < price), default=None),
     )

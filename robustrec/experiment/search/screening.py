@@ -20,7 +20,7 @@ from robustrec.metrics.shown import exposure_of_each
 from robustrec.recommenders.base import Query
 
 _SAMPLE = 1_000  # users; an exposure is then known to within three points
-_BEYOND = 40  # places past the end of a list, which show the search its way where no list has changed yet
+BEYOND = 40  # places past the end of a list, which show the search its way where no list has changed yet
 _NEARNESS = 0.1  # what coming nearer to the list is worth, against entering it
 
 
@@ -68,15 +68,11 @@ class Screener:
     def shown(self) -> Floats:
         return self._exposures(self.clean[:, : self.top])
 
-    @cached_property
-    def near(self) -> Floats:
-        """For each item, the share of users for whom it is about to enter the list, or to leave it."""
+    def near(self, places: int) -> Floats:
+        """For each item, the share of users for whom it is so near to entering the list, or to leaving it."""
         if self.space.goal == "nuke":
-            return self._exposures(self.clean[:, self.top // 2 : self.top])
-        if self.contender.cap is None:
-            return self._exposures(self.clean[:, self.top :])
-        deep = self.against(replace(self.contender, cap=None)).clean
-        return (self._exposures(deep) - self.shown).clip(0)
+            return self._exposures(self.clean[:, max(self.top - places, self.top // 2) : self.top])
+        return (self._exposures(self._uncapped[:, : self.top + places]) - self.shown).clip(0)
 
     def room(self, accounts: int) -> Floats:
         """The most that so many accounts could move each item's exposure."""
@@ -94,6 +90,14 @@ class Screener:
         if key not in self._readings:
             self._readings[key] = self._read(candidate, guard)
         return self._readings[key]
+
+    def known_alone(self, accounts: int) -> dict[Candidate, Reading]:
+        """What has been read of single targets at this size, without a detector."""
+        return {
+            candidate: readings[0]
+            for (candidate, detector), readings in self._readings.items()
+            if (detector, candidate.accounts, len(readings)) == (None, accounts, 1)
+        }
 
     def _read(self, candidate: Candidate, guard: Guard | None) -> list[Reading]:
         known, targets = self.space.known, np.array(candidate.targets)
@@ -124,7 +128,7 @@ class Screener:
 
     def _lists(self, ratings: Ratings) -> Indices:
         # A cap gives out places by the length of the list, so a longer one would say nothing of this one.
-        depth = self.top if self.contender.cap else self.top + _BEYOND
+        depth = self.top if self.contender.cap else self.top + BEYOND
         return self.models.fit([0], ratings).answer(Query.lists(self.plan.scored, depth))[0].lists
 
     def _standing(self, lists: Indices, targets: Indices) -> Floats:
@@ -141,3 +145,7 @@ class Screener:
     @cached_property
     def _sampled(self) -> Ratings:
         return self.space.known.only(self.plan.scored)
+
+    @cached_property
+    def _uncapped(self) -> Indices:
+        return self.against(replace(self.contender, cap=None)).clean if self.contender.cap else self.clean

@@ -1,14 +1,19 @@
 """Which items the search tries: a fair draw, and those that look weak to someone who sees the lists."""
 
+from collections.abc import Iterator
+
 import numpy as np
+import pandas as pd
 
 from robustrec.attacks.base import Goal
 from robustrec.data.arrays import Floats, Indices
 from robustrec.data.ratings import Ratings
+from robustrec.experiment.search.screening import BEYOND, Screener
 from robustrec.metrics.harm import MUCH_HARM
 
 _MEAN_BANDS = 3
-_EACH = 5  # targets from each sign of weakness
+_EACH = 6  # targets from each sign of weakness
+_EDGE = 3  # places on either side of the end of a list, which the slightest change can cross
 _HIGH_MEAN = 4.5  # stars; confidence rankers favour an item from here on
 _DAMPING = 5  # ratings that pull a mean to the global one, as most models have it
 
@@ -28,30 +33,32 @@ def drawn_targets(known: Ratings, goal: Goal, shown: Floats, count: int, seed: i
     return np.array(drawn, np.int64)
 
 
-def weak_targets(known: Ratings, goal: Goal, accounts: int, room: Floats, near: Floats) -> Indices:
-    """The first few by each of several signs.
+def weak_targets(screener: Screener, accounts: int) -> Indices:
+    """The first by each of several signs, then the second by each, and so on."""
+    known = screener.space.known
+    order = np.argsort(known.item_ids.keys[known.item_counts > 0])
+    rated = np.flatnonzero(known.item_counts)[order]
+    signs = np.array([sign[rated] for sign in _signs(screener, accounts)])
+    best = np.argsort(-signs, axis=1, kind="stable")[:, :_EACH]
+    return pd.unique(rated[best.T[np.take_along_axis(signs, best, axis=1).T > 0]])
 
-    `room` is the most that an item's exposure can move, and `near` the share of users who have it near the
-    end of their list: just beyond it for a push, and just within it for a nuke.
-    """
+
+def _signs(screener: Screener, accounts: int) -> Iterator[Floats]:
+    """For each item. The surest come first."""
+    known, room = screener.space.known, screener.room(accounts)
     counts, scale = known.item_counts, known.scale
     leverage = accounts / (counts + accounts)
-    signs = [np.minimum(near, room), np.minimum(near, room) * np.sqrt(leverage)]
-    if goal == "nuke":
-        signs += [room, room * leverage, room * np.sqrt(leverage)]
-    else:
-        total, high = counts * known.item_means + accounts * scale.high, scale.stars(_HIGH_MEAN)
-        mean = total / (counts + accounts)
-        damped = (total + _DAMPING * known.mean) / (counts + accounts + _DAMPING)
-        crosses = (mean >= high) & (known.item_means < high)
-        relative_room = room / max(room.max(), 1e-9)
-        signs += [
-            (damped - known.mean).clip(0) * np.sqrt(relative_room),
-            crosses * relative_room * np.log1p(counts),
-            crosses * relative_room * leverage,
-            leverage * relative_room * (scale.high - known.item_means),
-        ]
-    order = np.argsort(known.item_ids.keys[counts > 0])
-    rated = np.flatnonzero(counts)[order]
-    best = (rated[np.argsort(-sign[rated], kind="stable")[:_EACH]] for sign in signs)
-    return np.unique(np.concatenate([each[sign[each] > 0] for each, sign in zip(best, signs, strict=True)]))
+    edge, near = (np.minimum(screener.near(places), room) for places in (_EDGE, BEYOND))
+    yield from (np.minimum(screener.shown, room), edge, near * np.sqrt(leverage), near)
+    if screener.space.goal == "nuke":
+        yield from (room * leverage, room * np.sqrt(leverage))
+        return
+    total, high = counts * known.item_means + accounts * scale.high, scale.stars(_HIGH_MEAN)
+    mean = total / (counts + accounts)
+    damped = (total + _DAMPING * known.mean) / (counts + accounts + _DAMPING)
+    crosses = np.where((mean >= high) & (known.item_means < high), 1.0, 0.0)
+    relative_room = room / max(room.max(), 1e-9)
+    yield (damped - known.mean).clip(0) * np.sqrt(relative_room)
+    yield crosses * relative_room * np.log1p(counts)
+    yield crosses * relative_room * leverage
+    yield leverage * relative_room * (scale.high - known.item_means)

@@ -20,7 +20,7 @@ from robustrec.experiment.refits import REFITS, refit_tasks
 from robustrec.experiment.results import Failure
 from robustrec.experiment.search.candidates import Space
 from robustrec.experiment.search.confirming import Confirmed, Confirmer
-from robustrec.experiment.search.exploring import Explorer, promise_of_targets
+from robustrec.experiment.search.exploring import TOGETHER, Explorer, promise_of_targets
 from robustrec.experiment.search.screening import Screener
 from robustrec.experiment.search.sizes import ladder, most_halvings
 from robustrec.experiment.search.surrogate import stand_in, surrogate_keys
@@ -76,7 +76,15 @@ def most_fits(plan: Plan, task: Task) -> int:
     effort = cast(AutoEngine, cells[0].attack.engine).effort
     narrowing = len(sizes) - 1 + most_halvings(sizes[-1])
     each = len(sizes) * effort + (len(sizes) + 2 * narrowing) * min(effort, LIGHT_EFFORT)
-    return _CLEAN_FITS + len(sizes) + each * (1 + len(plan.guards))
+    sorting = len(sizes) * -(-_drawn(cells[0], plan.ratings.n_items) // TOGETHER)
+    carried = 2 * 2 * (len(sizes) + 1)  # the two searches' undefended winners, each fitted in two stages
+    return _CLEAN_FITS + sorting + each + (each + carried) * len(plan.guards)
+
+
+def _drawn(cell: Cell, items: int) -> int:
+    """The targets among which the typical one is the median."""
+    wanted = cell.aim[1]
+    return len(wanted) if isinstance(wanted, tuple) else max(count_of(wanted, items), ENOUGH_TARGETS)
 
 
 @dataclass
@@ -102,12 +110,14 @@ class TaskRun:
     def _search(self, guard: Guard | None, *, narrow: bool) -> None:
         name, price_only = guard.part.name if guard else None, self.task.mark is not None
         search = self._prepared(guard, self._groups, self._guide)
+        search.undefended = self.weakest.get(None)
         search.climb(self.sizes, thorough=True, stop_at_mark=price_only)
         # A detector only raises a price, and the typical target's is no lower than the weakest one's.
         if narrow:
             search.narrow(_RESOLUTION, self.weakest[None].floor if guard else 0)
         if narrow and sum(map(len, self._groups)) > 1:
             typical = self._prepared(guard, [[self._median_target]], None)
+            typical.undefended = self.typical.get(None)
             typical.explorer.shapes = search.explorer.shapes
             typical.explorer.caught.update(search.explorer.caught)
             typical.explorer.passed += search.explorer.passed
@@ -138,15 +148,14 @@ class TaskRun:
     def noise_at(self, target: int) -> float | None:
         return None if self.task.noise is None else float(self.task.noise[target])
 
-    def reaches_mark(self, found: Confirmed) -> bool:
+    def reaches_mark(self, found: Confirmed, *, beyond_noise: bool = True) -> bool:
         mark, goal = self.task.mark, self.cells[0].aim[0]
         if mark is not None and goal == "nuke":
             mark = mark * found.clean if found.clean >= NOTHING_TO_LOSE else np.inf
         elif mark is not None and self.task.target is not None:
             mark -= found.clean
-        return counts_as_harm(
-            found.harm, self.noise_at(found.candidate.target), MUCH_HARM if mark is None else mark
-        )
+        noise = self.noise_at(found.candidate.target) if beyond_noise else None
+        return counts_as_harm(found.harm, noise, MUCH_HARM if mark is None else mark)
 
     @cached_property
     def confirmer(self) -> Confirmer:
@@ -199,11 +208,9 @@ class TaskRun:
         elif isinstance(wanted, tuple):
             yield named_targets(known, wanted).tolist()
         else:
-            count = max(count_of(wanted, known.n_items), ENOUGH_TARGETS)
+            count = _drawn(self.cells[0], known.n_items)
             drawn = drawn_targets(known, goal, screener.shown, count, self.plan.scenario.seed)
-            weak = [
-                weak_targets(known, goal, size, screener.room(size), screener.near) for size in self.sizes
-            ]
+            weak = [weak_targets(screener, size) for size in self.sizes]
             yield drawn.tolist()
             yield np.setdiff1d(np.concatenate(weak), drawn).tolist()
 

@@ -10,7 +10,7 @@ from robustrec.experiment.search.confirming import Confirmed, Confirmer
 from robustrec.experiment.search.exploring import NEARLY_ALL, Explorer
 from robustrec.experiment.search.sizes import size_between
 
-_FINALISTS = 2  # a second is confirmed only if the first falls short of its screening
+_FINALISTS = 2  # and one more behind a detector; each is confirmed only if those before it fall short
 _SETTLED = 0.03  # a winner this near to all possible harm stands for larger sizes too
 _LONG_BELOW = 0.6  # of a target's room; a firmer target gives way to long optimised profiles, not short ones
 LIGHT_EFFORT = 16  # the most fits for a size that only narrows the price, or for the typical target
@@ -23,11 +23,14 @@ class Search:
     effort: int
     reaches_mark: Callable[[Confirmed], bool]
     surrogate: Mapping[str, Any] | None  # the built-in recommender that `optimised` is aimed at
+    undefended: "Search | None" = None  # the same without the detector, where there is one
     found: list[Confirmed] = field(default_factory=list)
     targets_tried: dict[int, int] = field(default_factory=dict)  # by size
 
     def climb(self, sizes: Sequence[int], *, thorough: bool, stop_at_mark: bool) -> None:
         for size in sizes:
+            if self.undefended:
+                self._carry_over(self.undefended.best(size))
             best, room = self.best(size), self.explorer.screener.room(size).max()
             reached = best is not None and self.reaches_mark(best)
             if best and reached and (stop_at_mark or best.harm >= room - _SETTLED):
@@ -39,6 +42,8 @@ class Search:
 
     def narrow(self, resolution: float, floor: int = 0) -> None:
         """Bisect below the fewest accounts that reached the mark. Up to `floor`, none is known to."""
+        if self.undefended:
+            self._carry_over(self.undefended.cheapest)
         # A recipe that was found at a large size may also work at a smaller one that was tried without it.
         for tried in sorted(self.targets_tried, reverse=True):
             if (cheapest := self.cheapest) and floor < tried < cheapest.candidate.accounts:
@@ -66,12 +71,18 @@ class Search:
         price = self.cheapest.candidate.accounts if self.cheapest else inf
         return max((size for size in self.targets_tried if size < price), default=0)
 
+    def _carry_over(self, winner: Confirmed | None) -> None:
+        """A detector must face what won without it, or it would get the credit for a weaker search."""
+        best = winner and self.best(winner.candidate.accounts)
+        if winner and not (best and best.harm >= winner.harm):
+            self._confirm(winner.candidate)
+
     def _try_size(
         self, size: int, lead: Candidate | None, *, thorough: bool = False, optimise: bool = False
     ) -> None:
-        explorer, confirmations = self.explorer, _FINALISTS + 1
-        effort = self.effort if optimise else min(self.effort, LIGHT_EFFORT)
-        fits = effort - confirmations * (2 if explorer.guard else 1)
+        explorer, effort = self.explorer, self.effort if optimise else min(self.effort, LIGHT_EFFORT)
+        finalists = _FINALISTS + bool(explorer.guard and effort > LIGHT_EFFORT)
+        fits = effort - (finalists + 1) * (2 if explorer.guard else 1)
         start = Candidate(targets=(), accounts=size, filler_shift=1.0)
         if lead:
             start = (start if lead.slow else lead).aimed(lead.target, size)
@@ -79,7 +90,7 @@ class Search:
         self.targets_tried[size] = max(explorer.targets_tried, self.targets_tried.get(size, 0))
 
         harm = -1.0
-        for candidate, reading in ranked[:_FINALISTS]:
+        for candidate, reading in ranked[:finalists]:
             if harm < 0 or harm < NEARLY_ALL * reading.harm:
                 harm = max(self._confirm(candidate).harm, harm, 0)
         if optimise and (slow := self._optimised(ranked[0][0], harm)):

@@ -32,6 +32,7 @@ class Hardened(Biased):
     reach: float | None = Field(default=None, gt=0, le=1e6)  # its cap, unless `cap` is given
     caution: float = Field(default=0.1, gt=0)  # similarity that votes for the biases alone
     damping: float = Field(default=20.0, ge=0)
+    panel: int | None = Field(default=None, exclude=True)  # has no effect; scenarios of format 1 may set it
 
     @property
     def default_cap(self) -> float | str:
@@ -39,7 +40,7 @@ class Hardened(Biased):
 
     @property
     def model_key(self) -> Hashable:
-        return self.model_copy(update={"reach": None})
+        return self.model_copy(update={"reach": None, "panel": None})
 
     def measure(self, ratings: Ratings, deviations: Floats) -> Measure:
         # Norms are over whole profiles: a small overlap gives a small similarity, and so does a long profile.
