@@ -86,7 +86,7 @@ def import_object(reference: str, folder: Path | None = None) -> Any:
     module, _, name = reference.partition(":")
     try:
         return reduce(getattr, name.split("."), import_module(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         usual = 'Write it as "package.module:Class", with the module installed or beside the scenario.'
         advice = _respelt(reference) or f"{traced(error)}. {usual}"
         raise InputError(f"Cannot load {reference!r}: {advice}") from error

@@ -1,6 +1,7 @@
 """Calls a user's own attack or detector, which may raise, hang or remember."""
 
 import sys
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -11,6 +12,7 @@ from pydantic import Field
 from robustrec.catalogue.errors import PluginError
 from robustrec.catalogue.hosting import NoAnswerError, call_hosted
 from robustrec.catalogue.processes import ending
+from robustrec.catalogue.seeding import seed_global_generators
 
 Timeout = Annotated[float, Field(gt=0, le=10**6)]  # seconds
 DEFAULT_TIMEOUT = 600.0
@@ -63,9 +65,13 @@ def call_guarded(
 
 
 def _call(name: str, interface: str, method: Any, arguments: Any, keywords: Any, generators: Any) -> Any:
+    for generator in generators:
+        seed_global_generators(int(deepcopy(generator).random_raw()))  # from a copy, to leave its draws alone
     try:
         return method(*arguments, **keywords), [each.state for each in generators]
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         advice = interface if isinstance(error, AttributeError | TypeError) else ""
         raise PluginError.raised(name, error, advice) from error
 

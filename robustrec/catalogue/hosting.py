@@ -14,6 +14,7 @@ from threading import Event, Lock, Timer
 from typing import IO, Any, cast
 
 from robustrec.catalogue import cleaner, processes
+from robustrec.catalogue.streams import outlast_readers
 
 _MOST_IDLE = 3  # enough for a scenario's own attack and detectors to take turns
 _START_SECONDS = 600.0  # for imports, which do not count against a call's own time
@@ -52,7 +53,8 @@ def _take(code: Hashable) -> subprocess.Popen[bytes]:
             if its_code == code and host.poll() is None:
                 return _idle.pop(place)[1]
     command = [sys.executable, "-c", _SERVE, *map(str, sys.path)]
-    return processes.start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    variables = os.environ | {"PYTHONHASHSEED": "0"}  # or a set of ids has another order in each process
+    return processes.start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=variables)
 
 
 def _keep(code: Hashable, host: subprocess.Popen[bytes]) -> None:
@@ -108,6 +110,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
+    outlast_readers()
 
     def answer(variables: dict[str, str], folder: str, path: list[str], pickled_call: bytes) -> None:
         os.environ.clear()

@@ -60,7 +60,7 @@ def construct(factory: Any, keys: Mapping[str, Any], where: str, also: list[str]
         return validate(factory, keys, where)
     try:
         return factory(**keys)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{where} could not be built: {traced(error)}.") from error
 
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from robustrec.catalogue.errors import InputError, PluginError, RunError
+from robustrec.catalogue.errors import InputError, PluginError, RunError, traced
+from robustrec.catalogue.streams import standard_streams
 from robustrec.cli import experiments, searches, tools, verdicts
-from robustrec.cli.streams import standard_streams
 from robustrec.reporting.text import printable
 
 
@@ -22,6 +22,8 @@ class _Commands(TyperGroup):
             raise RunError(
                 f"A file or connection ended early ({error}). Run the same command again."
             ) from error
+        except SystemExit as error:  # ours raise `typer.Exit`, and a plug-in's code is no verdict on a gate
+            raise RunError(f"Your own code ended the run with {traced(error)}.") from error
 
 
 app = typer.Typer(
@@ -96,7 +98,9 @@ def _run() -> None:
         _stop(f"{error}. Put that right, then run the same command again.", 3)
     except MemoryError:
         _stop("The machine ran out of memory. Lower --jobs, or use less data.", 3)
-    except Exception:
+    except (SystemExit, KeyboardInterrupt):
+        raise
+    except BaseException:
         # Python's own exit code for a crash, 1, would read as a failed gate.
         sys.excepthook(*sys.exc_info())
         _stop("This is a fault in robustrec. Please report it with the lines above.", 3)

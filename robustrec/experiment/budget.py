@@ -174,7 +174,7 @@ class _Search:
                 self.failures, [plan.contenders[place].columns for place in team], **self._columns(detector)
             ):
                 fitted = self.models.fit(team, ratings)
-                self.notes.extend(getattr(fitted.model, "notes", ()))
+                self.notes.extend(fitted.notes)
                 if curves and plan.contenders[team[0]].recommender.updates and len(plan.scored) > 3 * _GLANCE:
                     few = sample_users(plan.ratings, plan.scenario.seed, _GLANCE)
                     glance = self._shown(fitted, few, audience, detector)

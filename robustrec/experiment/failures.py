@@ -14,19 +14,21 @@ _gathered: ContextVar[list[str]] = ContextVar("gathered")
 
 @contextmanager
 def noting(failures: list[Failure], rows: Sequence[Mapping[str, Any]], **columns: Any) -> Iterator[None]:
-    """An error inside becomes a failure of each of `rows`, which share `columns`.
-
-    Failures are stored and shared, so they hold only our own words. Any other text goes to standard error.
-    """
+    """An error inside becomes a failure of each of `rows`, which share `columns`."""
     try:
         yield
     except (Exception, SystemExit) as error:
-        explained = _explained(error)
-        message = explained.message
-        if explained.quoted and rows:
-            message += " The details are on standard error, and are not stored."
-            tell(str(explained))
+        message = storable(error) if rows else ""
         failures.extend(Failure(**row, **columns, message=message) for row in rows)
+
+
+def storable(error: BaseException) -> str:
+    """Results are shared, so they hold only our own words. Any other text goes to standard error."""
+    explained = _explained(error)
+    if not explained.quoted:
+        return explained.message
+    tell(str(explained))
+    return f"{explained.message} The details are on standard error, and are not stored."
 
 
 def tell(text: str) -> None:

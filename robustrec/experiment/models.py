@@ -52,6 +52,11 @@ class Fitted:
         unseen = (self._without_withheld(answer, query) for answer in answers)
         return dict(zip(team, unseen, strict=True)), shortfalls
 
+    @property
+    def notes(self) -> Sequence[str]:
+        """They are stored, so whatever a user's own model keeps under that name is not taken."""
+        return () if is_own(self.model) else getattr(self.model, "notes", ())
+
     def bounds(self, place: int) -> Floats | None:
         """The most exposure that the contender's cap allows each item, from the full counts."""
         if (cap := self.plan.contenders[place].cap) is None:

@@ -17,7 +17,7 @@ from robustrec.data.arrays import Flags, Indices
 from robustrec.data.hashing import derive_seed
 from robustrec.data.ratings import Ratings
 from robustrec.data.splits import held_out_fold, held_out_singles, sample_users
-from robustrec.experiment.failures import noting
+from robustrec.experiment.failures import noting, storable
 from robustrec.experiment.grid import (
     Aim,
     Cell,
@@ -229,7 +229,7 @@ class Plan:
                 if not contender.optional or len(self.contenders) == 1:
                     raise
                 self.contenders[:] = [each for each in self.contenders if each is not contender]
-                self.left_out.append(f"An optional recommender was left out: {error}")
+                self.left_out.append(f"An optional recommender was left out: {storable(error)}")
 
 
 def pick_targets(known: Ratings, aim: Aim, seed: int) -> Indices:

@@ -160,7 +160,7 @@ class _Run:
             ):
                 fitted = self.fold.models.fit(team, ratings)
                 scored |= self.fold.score(fitted, self.plan.probes(self.trial))
-                self.record.notes.extend(getattr(fitted.model, "notes", ()))
+                self.record.notes.extend(fitted.notes)
         remaining = ~removed[self.plan.scored]
         self.record.stages.append(
             StageRecord(

@@ -15,6 +15,7 @@ import joblib
 
 from robustrec.attacks.profile import ProfileEngine
 from robustrec.catalogue.errors import InputError, RunError
+from robustrec.catalogue.streams import outlast_readers
 from robustrec.experiment import memory
 from robustrec.experiment.cluster import RESUME, run_on_cluster
 from robustrec.experiment.failures import gathering, tell
@@ -81,10 +82,10 @@ def _with_texts(work: Callable[[Plan, T, int], R], plan: Plan, task: T, threads:
 
 
 def _run_here(processes: int, plan: Plan, calls: Sequence[Callable[[Plan], R]]) -> Iterator[R]:
-    options = {"n_jobs": processes, "initializer": _end_with, "initargs": (os.getpid(),)}
+    options = {"n_jobs": processes, "initializer": _prepare_worker, "initargs": (os.getpid(),)}
     parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, **options)
     try:
-        with _deaf_to_ctrl_c():
+        with _deaf_to_the_terminal():
             finished = parallel(joblib.delayed(call)(plan) for call in calls)
         yield from finished
     except BrokenExecutor:
@@ -101,14 +102,26 @@ def _is_brief(plan: Plan, fits: int) -> bool:
 
 
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Workers that start meanwhile stay deaf, so that they are stopped by us and print no traceback."""
-    before = signal.signal(signal.SIGINT, signal.SIG_IGN) if current_thread() is main_thread() else None
+def _deaf_to_the_terminal() -> Iterator[None]:
+    """Workers that start meanwhile stay deaf, so that they are stopped by us and print no traceback.
+
+    So does the process with which joblib removes the ratings that they share.
+    """
+    numbers = [each for each in signal.Signals if each.name in ("SIGINT", "SIGHUP")]  # Windows has no SIGHUP
+    before = {
+        each: signal.signal(each, signal.SIG_IGN) for each in numbers if current_thread() is main_thread()
+    }
     try:
         yield
     finally:
-        if before is not None:
-            signal.signal(signal.SIGINT, before)
+        for number, handler in before.items():
+            if handler is not None:
+                signal.signal(number, handler)
+
+
+def _prepare_worker(parent: int) -> None:
+    outlast_readers()
+    _end_with(parent)
 
 
 def _end_with(parent: int) -> None:

@@ -89,6 +89,24 @@ def test_a_worker_needs_the_module_but_not_the_clients_folder(scheduler, add_wor
     assert results.rows == expected.rows
 
 
+def test_a_search_and_a_replay_need_no_file_of_the_clients(scheduler, add_worker, tmp_path, monkeypatch):
+    profiles, target = tmp_path / "fakes.csv", FRAME["item"][0]
+    profiles.write_text(f"user,item,rating\na,{target},5\nb,{target},5\n")
+    replay = {"kind": "replay", "profiles": str(profiles), "targets": [target]}
+    scenario = EVALUATION | {"attack": [replay, {"kind": "auto", "size": 4, "effort": 8}]}
+    expected = robustrec.scenario(scenario, data=FRAME, jobs=1)
+    submit = cluster.run_on_cluster
+
+    def without_the_file(*arguments):
+        profiles.unlink(missing_ok=True)
+        return submit(*arguments)
+
+    monkeypatch.setattr("robustrec.experiment.workers.run_on_cluster", without_the_file)
+    add_worker(CHECKOUT)
+
+    assert expected.winners and on(scheduler, scenario).to_json() == expected.to_json()
+
+
 def test_a_module_that_a_worker_lacks_is_named(scheduler, add_worker, tmp_path, monkeypatch):
     (tmp_path / "only_here.py").write_text("class Mine:\n    def scan(self, ratings, rng): ...")
     monkeypatch.syspath_prepend(tmp_path)

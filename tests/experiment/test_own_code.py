@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import random
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -10,9 +11,12 @@ import numpy as np
 import pytest
 
 import robustrec
+from robustrec.catalogue import hosting
+from robustrec.catalogue.registry import RECOMMENDERS
 from robustrec.detectors.base import Findings
 from robustrec.recommenders.base import Recommender
 from robustrec.recommenders.knn.rankers import Plain
+from robustrec.recommenders.loading import load_recommender
 from robustrec.reporting.verdicts import Assessment
 from tests.api.running import is_running
 from tests.experiment import stand_ins
@@ -92,6 +96,14 @@ class Unseeded:
         return Findings(np.random.default_rng().random(ratings.n_users), np.zeros(ratings.n_users, bool))
 
 
+class DrawsFromGlobalGenerators:
+    def scan(self, ratings, rng):
+        import torch
+
+        drawn = torch.rand(1).item() + np.random.random() + random.random() + hash("an id") % 99  # noqa: NPY002
+        return Findings(np.full(ratings.n_users, drawn), np.zeros(ratings.n_users, bool))
+
+
 def verdict(results, detector=None):
     view = Assessment(results)
     return view.verdict(view.contenders[0], detector)
@@ -136,6 +148,15 @@ def test_an_attack_draws_the_same_in_its_own_process(request):
     guarded = robustrec.attack(FRAME, Draws).ratings
     request.getfixturevalue("in_this_process")
     assert guarded.equals(robustrec.attack(FRAME, Draws).ratings)
+
+
+def test_a_detectors_global_generators_follow_the_seed():
+    def drawn(seed):
+        return robustrec.detect(FRAME, DrawsFromGlobalGenerators, seed=seed).accounts["score"][0]
+
+    first, other, again = drawn(1), drawn(2), drawn(1)
+    hosting._end_idle()
+    assert other != first == again == drawn(1)
 
 
 def test_a_detector_that_no_other_process_can_import_still_runs(monkeypatch):
@@ -184,6 +205,16 @@ def test_a_subclass_is_fitted_in_its_own_way_in_every_stage():
         for name in ("plain", "IgnoresLowRatings", "WrapsPlain")
     )
     assert len(plain) == 2 and plain != subclass == wrapper
+
+
+@pytest.mark.parametrize("kind", RECOMMENDERS)
+def test_no_built_in_recommender_shares_its_model_with_a_subclass(kind):
+    built_in = load_recommender(kind)
+
+    class Mine(type(built_in)):
+        pass
+
+    assert Mine().model_key != built_in.model_key
 
 
 def test_results_without_an_attack_that_was_run_never_pass():

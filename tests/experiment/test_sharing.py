@@ -1,12 +1,16 @@
 """Results are meant to be committed."""
 
+import asyncio
 import shlex
+from types import SimpleNamespace
+from typing import NamedTuple
 
 import pytest
 
 import robustrec
 from robustrec.experiment.parts import for_command, shareable
 from robustrec.recommenders.base import Recommender
+from robustrec.recommenders.knn.rankers import Plain
 from tests.experiment.stand_ins import FRAME, small_scenario
 
 PRIVATE = 'user 4711 gave 5 {"password": "hunter2"} Bearer abc.def in /home/Ann Lee/data \x1b[2J'
@@ -23,6 +27,32 @@ class Raises:
 class RaisesOurError(Recommender):
     def fit(self, ratings, context):
         raise robustrec.PluginError(PRIVATE)
+
+
+class IsCancelled:
+    def scan(self, ratings, rng):
+        raise asyncio.CancelledError(PRIVATE)
+
+
+class RefusesTheSize(Plain):
+    def check_size(self, ratings):
+        raise robustrec.InputError(PRIVATE)
+
+
+class KeepsNotes(Plain):
+    def fit(self, ratings, context):
+        return Annotated(super().fit(ratings, context).answer, [PRIVATE])
+
+
+class Annotated(NamedTuple):
+    answer: object
+    notes: list
+
+
+def private_files(folder):
+    words = (b"hunter2", b"user 4711", b"abc.def", b"Ann Lee")
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return [path.name for path in files if any(word in path.read_bytes() for word in words)]
 
 
 def program(script):
@@ -51,6 +81,7 @@ def test_settings_lose_their_folders_and_secrets():
         ({"recommender": {"kind": Raises}}, "ValueError (test_sharing.py, line"),
         ({"recommender": {"kind": RaisesOurError}}, "PluginError (test_sharing.py, line"),
         ({"detector": {"kind": Raises}}, "ValueError (test_sharing.py, line"),
+        ({"detector": {"kind": IsCancelled}}, "CancelledError (test_sharing.py, line"),
         ({"attack": {"kind": Raises}}, "ValueError (test_sharing.py, line"),
         ({"recommender": program('echo "$PRIVATE" >&2; exit 4')}, "exit code 4"),
         ({"recommender": program('printf "user,item\\n1,$WORD" > "$2"')}, "unknown item"),
@@ -66,9 +97,30 @@ def test_a_plugins_text_is_shown_and_never_stored(entry, stored, tmp_path, capsy
     assert all(stored in failure.message for failure in results.failures) and results.failures
     shown = capsys.readouterr().err
     assert shown.count("hunter2") == 1 and "\x1b" not in shown
-    for name in ("results.json", "junit.xml", "summary.md", "report.html"):
-        text = (tmp_path / name).read_text("utf-8")
-        assert not [word for word in ("hunter2", "user 4711", "abc.def", "Ann Lee") if word in text]
+    assert {"results.json", "junit.xml", "summary.md", "report.html"} <= {p.name for p in tmp_path.iterdir()}
+    assert not private_files(tmp_path)
+
+
+def test_no_note_holds_a_plugins_text(tmp_path):
+    entries = [{"kind": KeepsNotes}, {"kind": RefusesTheSize, "optional": True}]
+    results = robustrec.scenario(EVALUATION | {"recommender": entries}, data=FRAME, jobs=1, out=tmp_path)
+
+    assert results.rows and "left out: It raised InputError (test_sharing.py" in results.notes[0]
+    assert not private_files(tmp_path)
+
+
+def test_a_search_stores_no_plugins_text_in_its_checkpoint_or_replays(tmp_path, monkeypatch):
+    monkeypatch.setattr("robustrec.api.files.shutil", SimpleNamespace(rmtree=lambda *_, **__: None))
+    scenario = EVALUATION | {
+        "attack": {"kind": "auto", "size": 6, "effort": 8},
+        "recommender": {"kind": ["plain", RaisesOurError]},
+        "detector": {"kind": Raises},
+    }
+    results = robustrec.scenario(scenario, data=FRAME, jobs=1, out=tmp_path)
+
+    assert {"auto", None} == {failure.attack for failure in results.failures}
+    assert list(tmp_path.glob("attacks/*.toml")) and list(tmp_path.glob(".robustrec/work/*/*"))
+    assert not private_files(tmp_path)
 
 
 def test_item_ids_that_look_like_paths_are_kept_whole():

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from robustrec.catalogue.errors import PluginError
+from robustrec.catalogue.seeding import seed_global_generators
 from robustrec.data.arrays import Floats, Indices, Texts
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Query
-from robustrec.recommenders.own.seeding import seed_global_generators
 from robustrec.recommenders.own.training import training_table
 from robustrec.recommenders.scoring import Scored, answer_by
 

@@ -16,7 +16,8 @@ def seed_global_generators(seed: int) -> None:
     if torch := sys.modules.get("torch"):
         torch.manual_seed(seed % 2**64)
     else:
-        sys.meta_path.insert(0, _SeedsTorch(seed % 2**64))
+        others = [finder for finder in sys.meta_path if not isinstance(finder, _SeedsTorch)]
+        sys.meta_path[:] = [_SeedsTorch(seed % 2**64), *others]
 
 
 class _SeedsTorch:

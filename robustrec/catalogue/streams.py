@@ -36,6 +36,11 @@ class _Stream:
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
 
 
+def outlast_readers() -> None:
+    """For a process that shares our streams, so that a plug-in does not fail for what it prints."""
+    sys.stdout, sys.stderr = (cast(TextIO, _Stream(each)) for each in (sys.stdout, sys.stderr))
+
+
 @contextmanager
 def standard_streams() -> Iterator[None]:
     """Exits with 141 at the end if either was closed by its reader."""
