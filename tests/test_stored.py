@@ -27,3 +27,8 @@ def test_results_open_whole(name, tmp_path):
 
 def test_a_stored_scenario_passes_against_its_stored_baseline():
     assert robustrec.scenario(STORED / "scenario-1.toml", baseline=STORED / "results-1.json", jobs=1).passed
+
+
+def test_a_stored_scenario_may_give_hardened_a_panel():
+    keys = {"trials": 1, "recommender": {"kind": "hardened", "panel": 500}}
+    assert robustrec.scenario(keys, jobs=1).passed

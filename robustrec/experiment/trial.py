@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from robustrec.attacks.attack import Fakes
 from robustrec.data.arrays import Flags
 from robustrec.data.hashing import derive_seed
 from robustrec.data.ratings import Ratings
@@ -40,15 +41,21 @@ def run_trial(plan: Plan, trial: Trial, threads: int = 1) -> tuple[Trial, Record
             run.audit()
         elif trial.cell == CLEAN:
             run.clean()
-        else:
-            run.attack()
+        elif fakes := run.attack():
+            run.defend(fakes)
     return trial, run.record
 
 
-def run_attack(plan: Plan, fold: Fold) -> Record:
-    """The first trial of the plan's one attack, on a fold that the caller keeps."""
+def run_attack(plan: Plan, fold: Fold) -> tuple[Fakes | None, Record]:
+    """The first trial of the plan's one attack, before any detector, on a fold that the caller keeps."""
     run = _Run(plan, Trial(0, 0), fold.models.threads, fold)
-    run.attack()
+    return run.attack(), run.record
+
+
+def run_defences(plan: Plan, fold: Fold, fakes: Fakes, so_far: Record) -> Record:
+    """The rest of that trial."""
+    run = _Run(plan, Trial(0, 0), fold.models.threads, fold, Record(**{k: list(v) for k, v in so_far}))
+    run.defend(fakes)
     return run.record
 
 
@@ -103,15 +110,17 @@ class _Run:
         for guard in self.plan.guards:
             self._sanitise("clean-sanitised", self.fold.train, guard)
 
-    def attack(self) -> None:
+    def attack(self) -> Fakes | None:
         cell, train, fakes = self.plan.cells[self.trial.cell], self.fold.train, None
         with self._noting_failure("attacked"):
             fakes = launch(cell, train, self.plan.targets[cell.aim, self.trial.number], self.seed)
-        if fakes is None:
-            return
-        self.record.segment.extend(fakes.segment.tolist())
-        poisoned = train.joined(fakes.ratings)
-        self._stage("attacked", poisoned)
+        if fakes:
+            self.record.segment.extend(fakes.segment.tolist())
+            self._stage("attacked", train.joined(fakes.ratings))
+        return fakes
+
+    def defend(self, fakes: Fakes) -> None:
+        cell, poisoned = self.plan.cells[self.trial.cell], self.fold.train.joined(fakes.ratings)
         for guard in self.plan.guards:
             found = self._sanitise("sanitised", poisoned, guard)
             if found is not None and self.plan.scenario.random_removal:

@@ -138,3 +138,12 @@ def test_recommend_caps_given_candidates_and_adds_no_others(top):
     assert len(table) == (np.sum(3 + likes // 2) if top else len(pairs))
     assert (table.groupby("user").cumcount() + 1).equals(table["rank"])
     assert not (table["score"].isna().astype(int).groupby(table["user"]).diff() < 0).any()
+
+
+def test_a_pinned_scale_keeps_a_fake_from_moving_the_mark_for_a_like():
+    poisoned = pd.concat([RATINGS, pd.DataFrame([("fake", "poor", 10)], columns=RATINGS.columns)])
+    lists = offered(a="hit fair")
+
+    assert any("--scale=1:10" in note for note in robustrec.protect(poisoned, lists).notes)
+    with pytest.raises(InputError, match="scale"):
+        robustrec.protect(poisoned, lists, scale="1:5")

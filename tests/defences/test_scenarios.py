@@ -14,7 +14,7 @@ from robustrec.experiment.plan import Plan
 from robustrec.experiment.scenario import scenario_of
 from robustrec.recommenders.base import Context, Query
 from tests.experiment.stand_ins import FRAME, WORLD, FlagsHaters, detector, small_scenario
-from tests.reporting.runs import command
+from tests.reporting.runs import command, page_one
 
 PUSH = {"kind": "segment", "size": 12, "targets": 1, "fillers": 30}
 
@@ -150,3 +150,18 @@ def test_detect_quarantines_only_the_ratings_of_the_attacked_item(tmp_path):
     assert set(gone["user"]) == set(poisoned.labels.query("fake == 1")["user"])
     assert set(gone["item"]) == set(pd.read_csv(tmp_path / "out" / "items.csv", dtype=str)["item"])
     assert set(after["user"]) == set(before["user"])
+
+
+def test_a_models_own_setting_is_not_taken_for_the_cap():
+    class HasItsOwnCap(LogsFits):
+        def __init__(self, cap=None): ...
+
+    with pytest.raises(InputError, match="has a setting named cap"):
+        run(recommender={"kind": HasItsOwnCap, "cap": 5})
+
+
+def test_page_one_never_calls_a_capped_recommender_undefended():
+    text = page_one(run(recommender={"kind": ["weighted", "bias"]}, cap=1))
+
+    assert "under its exposure cap" in text.splitlines()[0]
+    assert "with 2 of them under a cap" in text and "before any defence" not in text

@@ -11,6 +11,7 @@ import pytest
 import robustrec
 from robustrec.catalogue.errors import InputError
 from robustrec.data.splits import held_out_fold
+from robustrec.detectors.base import Findings
 from robustrec.experiment.plan import Plan
 from robustrec.experiment.scenario import scenario_of
 from robustrec.experiment.search.task import most_search_fits
@@ -19,7 +20,7 @@ from robustrec.recommenders.baselines import Bias
 from robustrec.recommenders.scoring import Scored, ScoringModel
 from robustrec.reporting.verdicts import Assessment
 from tests.experiment.stand_ins import FRAME, WORLD, detector
-from tests.reporting.runs import command, run, value_of
+from tests.reporting.runs import command, page_one, run, value_of
 
 FITS = []
 
@@ -258,3 +259,57 @@ def test_an_optional_recommender_is_left_out_where_the_data_is_too_large():
     assert any("left out" in note for note in results.notes)
     with pytest.raises(InputError, match="over its limit"):
         run({"recommender": entries[1]})
+
+
+class FlagsNobody:
+    def scan(self, ratings, rng):
+        return Findings(np.zeros(ratings.n_users), np.zeros(ratings.n_users, bool))
+
+
+@pytest.mark.parametrize("recommender", ["ease", "weighted"])
+def test_a_detector_that_flags_nobody_gets_no_credit(recommender):
+    keys = searching(recommender, attack={"goal": ["push", "nuke"]}, detector={"kind": FlagsNobody})
+    winners = run(keys).winners
+    bare, behind = (
+        {(e.goal, e.accounts, e.typical): harm(e) for e in winners if e.stage == stage}
+        for stage in ("attacked", "sanitised")
+    )
+
+    assert behind == bare
+
+
+def test_under_a_cap_it_does_the_harm_of_a_blend_on_any_item():
+    keys = searching(trials=1, attack={"size": 4, "effort": 50}) | {
+        "recommender": {"kind": "weighted", "cap": 1}
+    }
+    items = WORLD.item_ids.names[WORLD.item_counts > 20]
+    every = [{"kind": "blend", "name": e, "size": 4, "targets": [e], "filler_shift": 1.0} for e in items]
+    listed = run(keys | {"attack": every})
+    (found,) = (each for each in run(keys).winners if each.size)
+
+    assert harm(found) >= 0.9 * max(each.attacked - each.clean for each in listed.worst) > 0
+
+
+class NoisyMeans(Recommender):
+    """Its lists are a lottery among the best items, but a few fakes still win it for any item."""
+
+    def fit(self, ratings, context):
+        scores = ratings.item_means + np.random.default_rng(context.seed).normal(0, 0.5, ratings.n_items)
+        return ScoringModel(lambda users: Scored(np.tile(scores, (len(users), 1))), ratings, context)
+
+
+def test_training_noise_does_not_pass_a_budgets_gate():
+    results = robustrec.budget(FRAME, model=NoisyMeans, effort=8, max_accounts=16, min_accounts=15, jobs=1)
+
+    assert not any(each.accounts for each in results.budgets)
+    assert not results.passed and value_of(results, metric="accounts-needed") < 15
+    assert "The test cannot tell the attacks from training noise" in page_one(results)
+
+
+def test_effort_goes_to_the_search_alone():
+    options = {"target": WORLD.item_ids.names[0], "model": "bias", "effort": 8, "max_accounts": 2, "jobs": 1}
+    results = robustrec.budget(FRAME, kind=["auto", "average"], **options)
+
+    assert {each.attack for each in results.budgets} == {"auto", "average"}
+    with pytest.raises(InputError, match="effort"):
+        robustrec.budget(FRAME, kind="average", **options)

@@ -67,7 +67,7 @@ def test_the_cap_comes_with_the_line_that_turns_it_on(chosen):
     assert choice(results) == Defence(capped=True)
     assert "cap = 2 in a scenario, or robustrec protect DATA --lists FILE --cap 2" in page_one(results)
     assert ("Pin that number" in page_one(results)) == chosen
-    assert "--cap 1 --allowance 9 --out" in page_one(compared(allowance=9))
+    assert "--cap 1 --allowance 9 --top 10 --scale=1:5 --out" in page_one(compared(allowance=9))
 
 
 def test_a_nuke_that_the_cap_makes_cheaper_stands_beside_the_recommendation():

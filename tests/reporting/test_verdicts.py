@@ -159,7 +159,7 @@ def test_the_verdict_names_each_size_that_was_tried():
 
 def test_a_total_of_attacks_stopped_does_not_hide_the_size_that_got_through():
     text = page_one(under_two_sizes(detector("FlagsHaters", at_least=13)))
-    assert "It stopped 1 of the 2 attacks that did harm, but none of the 1 with 12 accounts" in text
+    assert "It stopped 1 of the 2 attacks that did harm, but not the one with 12 accounts" in text
 
 
 def blocks(results, section):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from robustrec.attacks.attack import Fakes
 from robustrec.catalogue.errors import PluginError
 from robustrec.data.arrays import Floats, Indices
 from robustrec.data.ratings import Ratings
@@ -19,7 +20,7 @@ from robustrec.experiment.results import Measured
 from robustrec.experiment.scenario import AttackEntry
 from robustrec.experiment.search.candidates import Candidate, Space
 from robustrec.experiment.stages import Step, gather
-from robustrec.experiment.trial import run_attack
+from robustrec.experiment.trial import run_attack, run_defences
 from robustrec.metrics.shown import exposure_of_each
 
 
@@ -38,13 +39,19 @@ class Confirmer:
     space: Space
     fold: Fold  # of a plan with one contender and one trial
     targets: Indices  # all that may be attacked, ascending
+    _attacked: dict[Candidate, tuple[Fakes | None, Record]] = field(default_factory=dict)
     _done: dict[tuple[Candidate, str | None], Confirmed] = field(default_factory=dict)
 
     def confirm(self, candidate: Candidate, guard: Guard | None) -> Confirmed:
         key = candidate, guard.part.name if guard else None
         if key not in self._done:
             plan = self._plan_for(candidate, guard)
-            record = run_attack(plan, self._fold_for(plan))
+            fold = self._fold_for(plan)
+            if candidate not in self._attacked:
+                self._attacked[candidate] = run_attack(plan, fold)
+            fakes, record = self._attacked[candidate]
+            if guard and fakes:
+                record = run_defences(plan, fold, fakes, record)
             for failure in record.failures:
                 raise PluginError(failure.message)
             self._done[key] = self._read(candidate, plan, record)

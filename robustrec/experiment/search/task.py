@@ -77,7 +77,7 @@ def most_fits(plan: Plan, task: Task) -> int:
     narrowing = len(sizes) - 1 + most_halvings(sizes[-1])
     each = len(sizes) * effort + (len(sizes) + 2 * narrowing) * min(effort, LIGHT_EFFORT)
     sorting = len(sizes) * -(-_drawn(cells[0], plan.ratings.n_items) // TOGETHER)
-    carried = 2 * 2 * (len(sizes) + 1)  # the two searches' undefended winners, each fitted in two stages
+    carried = 2 * (len(sizes) + 1)  # the undefended winners, on the weakest target and on the typical one
     return _CLEAN_FITS + sorting + each + (each + carried) * len(plan.guards)
 
 
