@@ -32,6 +32,11 @@ class Recipe:
     def of(cls, kind: str, **options: Any) -> Self:
         return cls(kind, json.dumps(options, sort_keys=True))
 
+    def among_blends(self, accounts: int | None = None) -> "Recipe":
+        """A mixture in which so many accounts follow this recipe, or else half of them."""
+        own = {"kind": self.kind, **json.loads(self.options)} | ({"accounts": accounts} if accounts else {})
+        return Recipe.of("mixture", recipes=[own, "blend"])
+
 
 BLEND = Recipe("blend")
 
@@ -128,16 +133,16 @@ class Space:
         blend = Candidate(targets=candidate.targets, accounts=candidate.accounts)
         one, two = self._short_of_extreme(1), self._short_of_extreme(2)
         extreme = self._short_of_extreme(0)
-        diluted = blend
-        if candidate.recipe.kind not in _DISGUISED:
-            recipes = [{"kind": candidate.recipe.kind, **json.loads(candidate.recipe.options)}, "blend"]
-            diluted = replace(candidate, recipe=Recipe.of("mixture", recipes=recipes))
+        bold = candidate.recipe.kind not in _DISGUISED
+        diluted = replace(blend, recipe=candidate.recipe.among_blends()) if bold else blend
         for shift in reversed(_SHIFTS[:3]):
             yield from (replace(each, filler_shift=shift) for each in (blend, diluted))
             if shift < candidate.filler_shift:
                 yield replace(candidate, filler_shift=shift)
             yield replace(blend, filler_shift=shift, fillers=self.longest - 1)
         # A smaller group is harder to see.
+        if bold:
+            yield replace(blend, recipe=candidate.recipe.among_blends(_UNSEEN_GROUP))
         yield replace(
             candidate, accounts=-(-candidate.accounts // 2), filler_shift=min(candidate.filler_shift, 1.0)
         )
@@ -155,8 +160,7 @@ class Space:
         return Candidate(targets=like.targets, accounts=like.accounts, recipe=recipe, fillers=fillers)
 
     def led_by_optimised(self, like: Candidate, surrogate: Mapping[str, Any]) -> Candidate:
-        leaders = {"kind": "optimised", "surrogate": surrogate, "accounts": _UNSEEN_GROUP}
-        recipe = Recipe.of("mixture", recipes=[leaders, "blend"])
+        recipe = Recipe.of("optimised", surrogate=surrogate).among_blends(_UNSEEN_GROUP)
         return Candidate(targets=like.targets, accounts=like.accounts, recipe=recipe)
 
     def _short_of_extreme(self, stars: int) -> float:

@@ -110,8 +110,9 @@ class Explorer:
         if len(targets) > _FEW and self.fits_left > joint_fits:
             self.fits_left -= joint_fits
             promises: dict[int, float] = {}
+            size = lead.accounts if thorough else self.screener.sorted_near(lead.accounts)
             for group in self.groups:
-                promises |= promise_of_targets(self.screener, group, lead.accounts)
+                promises |= promise_of_targets(self.screener, group, size)
             targets.sort(key=lambda target: -promises[target])
         # Targets that are attacked together can cancel out, so those that look weakest get a turn anyway.
         likely = [int(each) for each in weak_targets(self.screener, lead.accounts) if each in targets]

@@ -99,6 +99,12 @@ class Screener:
             if (detector, candidate.accounts, len(readings)) == (None, accounts, 1)
         }
 
+    def sorted_near(self, accounts: int) -> int:
+        """A size within a factor of two at which many targets were read together, or else this one."""
+        sizes = sorted({each.accounts for each, _ in self._readings if len(each.targets) > 1})
+        near = (size for size in sizes if accounts / 2 <= size <= 2 * accounts)
+        return min(near, key=lambda size: abs(size - accounts), default=accounts)
+
     def _read(self, candidate: Candidate, guard: Guard | None) -> list[Reading]:
         known, targets = self.space.known, np.array(candidate.targets)
         ratings, caught = known.joined(self._fakes(candidate)), 0.0

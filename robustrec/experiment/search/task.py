@@ -25,7 +25,7 @@ from robustrec.experiment.search.screening import Screener
 from robustrec.experiment.search.sizes import ladder, most_halvings
 from robustrec.experiment.search.surrogate import stand_in, surrogate_keys
 from robustrec.experiment.search.targets import drawn_targets, weak_targets
-from robustrec.experiment.search.worst import LIGHT_EFFORT, Search
+from robustrec.experiment.search.worst import LIGHT_EFFORT, TRIES_BETWEEN, Search
 from robustrec.metrics.harm import MUCH_HARM, counts_as_harm
 from robustrec.metrics.names import NOTHING_TO_LOSE
 
@@ -74,11 +74,13 @@ def most_fits(plan: Plan, task: Task) -> int:
     cells = plan.searches[task.search]
     sizes = sizes_of(cells, price_only=task.mark is not None)
     effort = cast(AutoEngine, cells[0].attack.engine).effort
-    narrowing = len(sizes) - 1 + most_halvings(sizes[-1])
-    each = len(sizes) * effort + (len(sizes) + 2 * narrowing) * min(effort, LIGHT_EFFORT)
+    light = min(effort, LIGHT_EFFORT)
+    narrowing = (len(sizes) - 1 + most_halvings(sizes[-1])) * light
+    bare = len(sizes) * (effort + light) + 2 * narrowing
+    # For the weakest target and the typical one. Each size also confirms the undefended winner.
+    defended = 2 * (len(sizes) * (effort + 1) + 1 + TRIES_BETWEEN * light + narrowing)
     sorting = len(sizes) * -(-_drawn(cells[0], plan.ratings.n_items) // TOGETHER)
-    carried = 2 * (len(sizes) + 1)  # the undefended winners, on the weakest target and on the typical one
-    return _CLEAN_FITS + sorting + each + (each + carried) * len(plan.guards)
+    return _CLEAN_FITS + sorting + bare + defended * len(plan.guards)
 
 
 def _drawn(cell: Cell, items: int) -> int:

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import inf
+from math import ceil, inf
 from typing import Any
 
 from robustrec.experiment.search.candidates import Candidate
 from robustrec.experiment.search.confirming import Confirmed, Confirmer
 from robustrec.experiment.search.exploring import NEARLY_ALL, Explorer
 from robustrec.experiment.search.sizes import size_between
+from robustrec.metrics.harm import SOME_HARM
 
 _FINALISTS = 2  # and one more behind a detector; each is confirmed only if those before it fall short
 _SETTLED = 0.03  # a winner this near to all possible harm stands for larger sizes too
 _LONG_BELOW = 0.6  # of a target's room; a firmer target gives way to long optimised profiles, not short ones
-LIGHT_EFFORT = 16  # the most fits for a size that only narrows the price, or for the typical target
+LIGHT_EFFORT = 16  # the most fits for a size that only narrows the price
+TRIES_BETWEEN, _STEP = 3, 1.6  # behind a detector, each with this many times the accounts that got through
 
 
 @dataclass
@@ -38,12 +40,17 @@ class Search:
             # Past the price, a choice among many targets does more than a choice among recipes.
             in_full = thorough and not (reached and self.explorer.has_choice)
             optimise = in_full or (thorough and self.explorer.screener.contender.cap is None)
-            self._try_size(size, best.candidate if best else None, thorough=in_full, optimise=optimise)
+            # A disguise takes many tries to find, whatever the target.
+            effort = self.effort if optimise or (self.undefended and not reached) else LIGHT_EFFORT
+            self._try_size(
+                size, best.candidate if best else None, effort, thorough=in_full, optimise=optimise
+            )
 
     def narrow(self, resolution: float, floor: int = 0) -> None:
         """Bisect below the fewest accounts that reached the mark. Up to `floor`, none is known to."""
         if self.undefended:
             self._carry_over(self.undefended.cheapest)
+            self._try_between()
         # A recipe that was found at a large size may also work at a smaller one that was tried without it.
         for tried in sorted(self.targets_tried, reverse=True):
             if (cheapest := self.cheapest) and floor < tried < cheapest.candidate.accounts:
@@ -71,6 +78,17 @@ class Search:
         price = self.cheapest.candidate.accounts if self.cheapest else inf
         return max((size for size in self.targets_tried if size < price), default=0)
 
+    def _try_between(self) -> None:
+        """Larger sizes may all be caught, while a few more accounts than got through would be enough."""
+        largest = max(self.targets_tried, default=0)
+        for _ in range(TRIES_BETWEEN):
+            if self.cheapest or not (best := self.best(largest)) or best.harm < SOME_HARM:
+                return
+            size = ceil(_STEP * best.candidate.accounts)
+            if size >= largest or size in self.targets_tried:
+                return
+            self._try_size(size, best.candidate)
+
     def _carry_over(self, winner: Confirmed | None) -> None:
         """A detector must face what won without it, or it would get the credit for a weaker search."""
         best = winner and self.best(winner.candidate.accounts)
@@ -78,9 +96,15 @@ class Search:
             self._confirm(winner.candidate)
 
     def _try_size(
-        self, size: int, lead: Candidate | None, *, thorough: bool = False, optimise: bool = False
+        self,
+        size: int,
+        lead: Candidate | None,
+        effort: int = LIGHT_EFFORT,
+        *,
+        thorough: bool = False,
+        optimise: bool = False,
     ) -> None:
-        explorer, effort = self.explorer, self.effort if optimise else min(self.effort, LIGHT_EFFORT)
+        explorer, effort = self.explorer, min(self.effort, effort)
         finalists = _FINALISTS + bool(explorer.guard and effort > LIGHT_EFFORT)
         fits = effort - (finalists + 1) * (2 if explorer.guard else 1)
         start = Candidate(targets=(), accounts=size, filler_shift=1.0)
