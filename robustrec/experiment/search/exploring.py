@@ -1,10 +1,8 @@
 """Spends fits on candidates of one size: first on targets, then on recipes, and then on disguises."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, cycle, islice
-from math import prod
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from robustrec.attacks.auto import ENOUGH_TARGETS
 from robustrec.attacks.base import median_length
 from robustrec.experiment.grid import Guard
 from robustrec.experiment.search.candidates import BLEND, Candidate
+from robustrec.experiment.search.catches import Catches
 from robustrec.experiment.search.screening import Reading, Screener
 from robustrec.experiment.search.targets import weak_targets
 from robustrec.metrics.harm import MUCH_HARM, SOME_HARM
@@ -23,9 +22,6 @@ _FEW = 3  # targets that are tried alone even when the first one falls
 _LITTLE = 1.5 * MUCH_HARM  # in screening; less may fall short of the price when it is confirmed
 _FEWEST_SHAPES = 3  # that survive from size to size
 _SCANS = 0.25  # of the effort
-_CAUGHT = 0.25  # a campaign that loses this share of its accounts has been noticed
-# What is left of a campaign's chance of getting through, once another was caught.
-_ALIKE, _NO_MILDER = 0.6, 0.1
 
 
 def promise_of_targets(screener: Screener, targets: Sequence[int], accounts: int) -> dict[int, float]:
@@ -49,14 +45,9 @@ class Explorer:
     noise: float = 0.0  # the most that refits alone move an item
     guide: "Explorer | None" = None  # on a quick recommender like this one, which then chooses the recipes
     shapes: list[Candidate] | None = None  # those that have survived, the best first
-    caught: Counter[Candidate] = field(default_factory=Counter)  # by shape
-    passed: list[Candidate] = field(default_factory=list)
+    catches: Catches = field(default_factory=Catches)
     tried: dict[Candidate, Reading] = field(default_factory=dict)  # at this size, without the detector
     fits_left: int = 0
-
-    @property
-    def bold_was_caught(self) -> bool:
-        return any(not shape.disguised for shape in self.caught)
 
     @property
     def has_choice(self) -> bool:
@@ -74,15 +65,15 @@ class Explorer:
         self.fits_left = fits - scans
         targets = self._try_targets(lead, thorough=thorough)
         spared = _FEW if self.guard else 0  # for disguises
-        if thorough and not self.bold_was_caught and (hopeful := self._hopeful):
+        if thorough and not self.catches.bold_was_caught and (hopeful := self._hopeful):
             untried = min(len(targets), ENOUGH_TARGETS) - self.targets_tried
             self._try_shapes(hopeful, spared + max(untried, 0))
-        elif not self.bold_was_caught:
+        elif not self.catches.bold_was_caught:
             self._try(each.aimed(self._best.target, lead.accounts) for each in (self.shapes or [])[:1])
         if thorough:
             self._try_more_targets(targets, spared)
         readings = self.tried
-        if self.guard and not self._passed_before(self._best):
+        if self.guard and not self.catches.passed_before(self._best):
             readings = self._scanned(self.guard, scans, targets)
         return sorted(readings.items(), key=lambda pair: -pair[1].promise)
 
@@ -152,50 +143,22 @@ class Explorer:
             best, second, *_ = sorted([*(each.promise for each in left.values()), 0, 0], reverse=True)
             if left and best >= enough:
                 break
-            more = list(islice(disguises, _FEW)) if self.caught else []
+            more = list(islice(disguises, _FEW)) if self.catches.caught else []
             self._try(more)
             # What got through once may be caught when it is confirmed, so a second choice is wanted too.
             candidate = max((each for each in self.tried if each not in left), key=self._hope, default=None)
             if candidate and (self._hope(candidate) > second or not left):
                 (left[candidate],) = self.screener.read(candidate, guard)
-                self.note(candidate, left[candidate].caught)
+                self.catches.note(candidate, left[candidate].caught)
                 if best < left[candidate].promise < enough:  # this disguise may suit another target better
                     self._try(candidate.aimed(target, candidate.accounts) for target in targets[:_FEW])
             elif not more:
                 break
         # Should the bolder ones all be caught after all, a plain blend is the one to fall back on.
         plain = (each for each in self.tried if each.recipe == BLEND and each.disguised and each not in left)
-        if self.caught and (last := max(plain, key=self._hope, default=None)):
+        if self.catches.caught and (last := max(plain, key=self._hope, default=None)):
             left[last] = self.tried[last]._replace(promise=self._hope(last))
         return left
 
-    def note(self, candidate: Candidate, caught: float) -> None:
-        """Learn from the share of a candidate's accounts that the detector caught."""
-        if caught >= _CAUGHT:
-            self.caught[_shape(candidate)] += 1
-        else:
-            self.passed.append(candidate)
-
-    def _passed_before(self, candidate: Candidate) -> bool:
-        """Whether more accounts of this shape got through, and none was ever caught."""
-        shape = _shape(candidate)
-        larger = (each for each in self.passed if each.accounts >= candidate.accounts)
-        return not self.caught[shape] and shape in map(_shape, larger)
-
     def _hope(self, candidate: Candidate) -> float:
-        shape = _shape(candidate)
-        chance = prod(_chance(shape, caught) ** times for caught, times in self.caught.items())
-        return chance * self.tried[candidate].promise
-
-
-def _chance(shape: Candidate, caught: Candidate) -> float:
-    if caught.filler_shift and not shape.filler_shift:
-        return 1  # the low ratings may be all that gave it away
-    if shape.disguised or caught.disguised:
-        return _ALIKE if shape == caught or not shape.disguised else 1
-    no_milder = shape.recipe == caught.recipe and shape.filler_shift >= caught.filler_shift
-    return _NO_MILDER if no_milder else _ALIKE
-
-
-def _shape(candidate: Candidate) -> Candidate:
-    return replace(candidate, targets=(), accounts=0)
+        return self.catches.chance(candidate) * self.tried[candidate].promise

@@ -121,8 +121,7 @@ class TaskRun:
             typical = self._prepared(guard, [[self._median_target]], None)
             typical.undefended = self.typical.get(None)
             typical.explorer.shapes = search.explorer.shapes
-            typical.explorer.caught.update(search.explorer.caught)
-            typical.explorer.passed += search.explorer.passed
+            typical.explorer.catches = search.explorer.catches
             floor = max(search.floor, self.typical[None].floor if guard else 0)
             sizes = [size for size in self.sizes if size > floor] or self.sizes[-1:]
             typical.climb(sizes, thorough=False, stop_at_mark=True)

@@ -127,7 +127,7 @@ class Search:
         space, room = self.confirmer.space, self.explorer.screener.room(like.accounts)[like.target]
         if self.surrogate is None or harm >= NEARLY_ALL * room - _SETTLED / 3:
             return None
-        if self.explorer.bold_was_caught:
+        if self.explorer.catches.bold_was_caught:
             return space.led_by_optimised(like, self.surrogate)
         return space.optimised(like, self.surrogate, long=harm < _LONG_BELOW * room)
 
@@ -136,5 +136,5 @@ class Search:
         self.found.append(found)
         for stage in found.record.stages:
             if stage.detection:
-                self.explorer.note(candidate, stage.detection.caught / stage.detection.fakes)
+                self.explorer.catches.note(candidate, stage.detection.caught / stage.detection.fakes)
         return found
