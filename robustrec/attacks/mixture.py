@@ -1,35 +1,27 @@
 """The engine of campaigns whose accounts follow different recipes, so that they share little but a target."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from robustrec.attacks.attack import load_attack
 from robustrec.attacks.base import Campaign, Engine, Profiles
 from robustrec.catalogue.declarations import names
 from robustrec.catalogue.errors import suggest
-from robustrec.catalogue.settings import Settings
+from robustrec.catalogue.settings import Named
 from robustrec.data.ratings import Ratings
 
 # These need more than ratings to work from, or are made of other attacks themselves.
 _NO_RECIPES = ("auto", "evasive", "mixture", "replay")
 
 
-class Recipe(Settings):
+class Recipe(Named):
     """A built-in attack: its name, or a table of `kind`, the keys of its engine, and `accounts`."""
 
-    model_config = ConfigDict(extra="allow")
-
-    kind: str
     accounts: int | None = Field(default=None, ge=1)  # None takes an equal share of those that are left
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_alone(cls, given: Any) -> Any:
-        return {"kind": given} if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _exists(self) -> Self:

@@ -87,7 +87,7 @@ def defence_table(view: Assessment, subject: Contender, detectors: Sequence[str 
     }
     columns: dict[str, Callable[[Option], Cell]] = {"Defence": _named, **cells}
     if capped:
-        columns["Any push needs"] = _proven
+        columns["Any push of an obscure item needs"] = _proven
     columns[f"Clean list-recall@{view.top}"] = _cost
     rows = [[cell(each) for cell in columns.values()] for each in options]
     note = f"{_NEEDED} {_PROOF}" if capped else _NEEDED

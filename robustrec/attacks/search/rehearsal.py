@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import ConfigDict, model_validator
+from pydantic import model_validator
 
 from robustrec.attacks.base import Campaign, Profiles, median_length
 from robustrec.catalogue.errors import suggest
 from robustrec.catalogue.registry import RECOMMENDERS
-from robustrec.catalogue.settings import Settings
+from robustrec.catalogue.settings import Named
 from robustrec.data.arrays import Flags, Floats, Indices, ratio, starts_of
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Model, Query, Recommender
@@ -23,17 +23,10 @@ _PROBES = 8  # targets whose predicted rating is followed
 _SHIFT_WORTH = 0.01  # of moving a prediction across the scale, in exposure: it decides where lists do not
 
 
-class Surrogate(Settings):
+class Surrogate(Named):
     """A built-in recommender: its name, or a table of `kind` and its settings."""
 
-    model_config = ConfigDict(extra="allow")
-
     kind: str = "weighted"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_alone(cls, given: Any) -> Any:
-        return {"kind": given} if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _exists(self) -> Self:
