@@ -18,7 +18,7 @@ def within(stored, read):
     return stored == read
 
 
-@pytest.mark.parametrize("name", ["results-1.json", "budget-1.json"])
+@pytest.mark.parametrize("name", ["results-1.json", "budget-1.json", "results-2.json"])
 def test_results_open_whole(name, tmp_path):
     path = STORED / name
     assert within(json.loads(path.read_text()), robustrec.report(path, tmp_path).model_dump(mode="json"))

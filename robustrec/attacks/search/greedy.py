@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,6 +19,23 @@ _SINGLY = 6  # ratings that are added one at a time; then the steps grow with th
 _CREWS = 3
 _WEAKEST = 0.15
 _SOFTNESS = 0.1  # a similarity this far short of the bar earns some credit, which shows the search its way
+
+
+class _Pool(NamedTuple):
+    """The ratings of the items on offer. A user holds few opinions, so each is worked on once."""
+
+    users: Indices  # of each distinct pair of a user and an opinion
+    opinions: Floats
+    pairs: Indices  # of each rating
+    items: Indices
+
+
+class _Overlap(NamedTuple):
+    """The panel's ratings of a profile's items."""
+
+    users: Indices
+    opinions: Floats
+    values: Floats  # the profile's own
 
 
 @dataclass(frozen=True)
@@ -66,11 +83,11 @@ class Audience:
         room, scale = self.rehearsal.room, self.theirs.scale
         levels = np.unique(scale.snap(np.linspace(scale.low, scale.high, 5)))
         offered = np.isin(self.theirs.items, self.rehearsal.popular[: _POOL + room])
-        pool = np.flatnonzero(offered & (worth[self.theirs.users] > 0))
+        pool = self._pool(np.flatnonzero(offered & (worth[self.theirs.users] > 0)))
         items, values = np.r_[aim[0], start[0]], np.r_[aim[1], start[1]]
         while (left := len(aim[0]) + room - len(items)) > 0:
             wanted = min(left, 1 + (room - left - len(start[0])) // _SINGLY)
-            gains = np.array([self._gains((items, values), level, pool, worth) for level in levels])
+            gains = np.array(list(self._gains((items, values), levels, pool, worth)))
             gains[:, items] = 0
             best = np.argsort(-gains.max(axis=0), kind="stable")[:wanted]
             if not len(best := best[gains.max(axis=0)[best] > 0]):
@@ -78,32 +95,46 @@ class Audience:
             items, values = np.r_[items, best], np.r_[values, levels[gains[:, best].argmax(axis=0)]]
         return (items[len(aim[0]) :], values[len(aim[0]) :]), self.reach((items, values))
 
-    def _gains(self, profile: Profile, level: float, pool: Indices, worth: Floats) -> Floats:
-        """By item, what rating it `level` would add. `pool` marks the entries of the items on offer."""
-        users, items, opinions = self.theirs.users[pool], self.theirs.items[pool], self.opinions[pool]
-        # One more rating moves the fake's mean, and so its similarity even to users who lack the item.
-        mean = self.centred * np.r_[profile[1], level].mean()
-        dot, own, other = self._sums(profile, mean)
-        before, step = self._reach(dot, own, other, self.bars), level - mean
-        other = other[users] + (0 if self.whole else opinions**2)
-        after = self._reach(dot[users] + step * opinions, own[users] + step**2, other, self.bars[users])
-        gains = np.bincount(items, worth[users] * (after - before[users]), self.theirs.n_items)
-        return np.where(gains != 0, gains + worth @ (before - self.reach(profile)), 0)
+    def _pool(self, entries: Indices) -> _Pool:
+        distinct, pairs = np.unique(
+            self.theirs.users[entries] + 1j * self.opinions[entries], return_inverse=True
+        )
+        opinions = distinct.imag.astype(self.opinions.dtype)
+        return _Pool(distinct.real.astype(np.int64), opinions, pairs, self.theirs.items[entries])
+
+    def _gains(self, profile: Profile, levels: Floats, pool: _Pool, worth: Floats) -> Iterator[Floats]:
+        """For each level: by item, what rating it so would add."""
+        overlap, reached = self._overlap(profile), self.reach(profile)
+        users, opinions = pool.users, pool.opinions
+        for level in levels:
+            # One more rating moves the fake's mean, and so its similarity even to users who lack the item.
+            mean = self.centred * np.append(profile[1], level).mean()
+            dot, own, other = self._sums(profile, overlap, mean)
+            before, step = self._reach(dot, own, other, self.bars), level - mean
+            other = other[users] + (0 if self.whole else opinions**2)
+            after = self._reach(dot[users] + step * opinions, own[users] + step**2, other, self.bars[users])
+            gained = worth[users] * (after - before[users])
+            gains = np.bincount(pool.items, gained[pool.pairs], self.theirs.n_items)
+            yield np.where(gains != 0, gains + worth @ (before - reached), 0)
 
     def reach(self, profile: Profile) -> Floats:
-        dot, own, other = self._sums(profile, self.centred * profile[1].mean())
-        return self._reach(dot, own, other, self.bars)
+        sums = self._sums(profile, self._overlap(profile), self.centred * profile[1].mean())
+        return self._reach(*sums, self.bars)
 
-    def _sums(self, profile: Profile, mean: float) -> tuple[Any, Any, Any]:
-        theirs, (items, values) = self.theirs, profile
-        steps = np.full(theirs.n_items, np.nan)
-        steps[items] = values - mean
-        shared = np.flatnonzero(~np.isnan(steps)[theirs.items])
-        users, own, other = theirs.users[shared], steps[theirs.items[shared]], self.opinions[shared]
-        dot = np.bincount(users, own * other, theirs.n_users)
+    def _overlap(self, profile: Profile) -> _Overlap:
+        places = np.full(self.theirs.n_items, -1)
+        places[profile[0]] = np.arange(len(profile[0]))
+        shared = np.flatnonzero((places >= 0)[self.theirs.items])
+        values = profile[1][places[self.theirs.items[shared]]]
+        return _Overlap(self.theirs.users[shared], self.opinions[shared], values)
+
+    def _sums(self, profile: Profile, overlap: _Overlap, mean: float) -> tuple[Any, Any, Any]:
+        users, other, count = overlap.users, overlap.opinions, self.theirs.n_users
+        own = (overlap.values - mean).astype(np.float64)
+        dot = np.bincount(users, own * other, count)
         if self.whole:
-            return dot, np.full(theirs.n_users, np.nansum(steps**2)), np.ones(theirs.n_users)
-        return dot, np.bincount(users, own**2, theirs.n_users), np.bincount(users, other**2, theirs.n_users)
+            return dot, np.full(count, np.sum((profile[1] - mean).astype(np.float64) ** 2)), np.ones(count)
+        return dot, np.bincount(users, own**2, count), np.bincount(users, other**2, count)
 
     @staticmethod
     def _reach(dot: Floats, own: Floats, other: Floats, bars: Floats) -> Floats:
