@@ -19,6 +19,7 @@ FILES = {
     "ml-latest-small": "ml-latest-small/ratings.csv",
     "Amazon music": "amazon-music/ratings.csv",
 }
+_UNSEEN_SEED = 23  # the search was tuned with other seeds
 INVENTED = ("invented_attacks:Landmarks", "invented_attacks:RivalSinkers", "invented_attacks:Decoys")
 
 
@@ -91,15 +92,15 @@ def rivals(folder, *datasets):
 
     def rows(name):
         data = read_data(folder / FILES[name], {})
-        searched = run(data, {"kind": "auto", "size": sizes}, models, seed=11)
-        usual = run(data, {"kind": others, "size": sizes}, models, seed=11)
+        searched = run(data, {"kind": "auto", "size": sizes}, models, seed=_UNSEEN_SEED)
+        usual = run(data, {"kind": others, "size": sizes}, models, seed=_UNSEEN_SEED)
         for model in models:
             for winner, harm in harms(searched, model):
                 same = {"size": winner.size, "targets": [winner.item]}
                 quick = [each for each in others if not each.startswith("optimised") and each != "evasive"]
                 aimed = [same | {"kind": [*quick, *INVENTED]}]
                 aimed += [same | {"kind": ["optimised", "evasive"], "surrogate": model}]
-                again = harms(run(data, aimed, [model], seed=11), model)
+                again = harms(run(data, aimed, [model], seed=_UNSEEN_SEED), model)
                 groups = (
                     [pair for pair in harms(usual, model) if pair[0].size == winner.size],
                     [pair for pair in again if pair[0].attack not in INVENTED],
