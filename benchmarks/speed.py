@@ -101,7 +101,7 @@ class Bench:
             seconds, megabytes = self.ours(job, data)
             return "refused" if seconds is None else f"{seconds:.2g} s, {megabytes:,.0f} MB"
 
-        attacks = [name for name in names("attacks") if name != "replay"]
+        attacks = [name for name in names("attacks") if name not in ("auto", "replay")]
         kinds = {"recommender": RECOMMENDERS, "detector": names("detectors"), "attack": attacks}
         for role, each in kinds.items():
             print_table(
