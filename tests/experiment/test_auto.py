@@ -313,3 +313,19 @@ def test_effort_goes_to_the_search_alone():
     assert {each.attack for each in results.budgets} == {"auto", "average"}
     with pytest.raises(InputError, match="effort"):
         robustrec.budget(FRAME, kind="average", **options)
+
+
+class FlagsCrowds:
+    """Flags every account once there are many, as if the large campaigns alone stood out."""
+
+    def scan(self, ratings, rng):
+        crowded = np.full(ratings.n_users, ratings.n_users > WORLD.n_users + 20)
+        return Findings(1.0 * crowded, crowded)
+
+
+def test_it_finds_a_size_between_one_that_is_too_small_and_one_that_is_caught():
+    keys = searching(attack={"size": [1, 100]}, detector={"kind": FlagsCrowds})
+    results = run(keys | {"recommender": {"kind": "bias", "damping": 50}, "trials": 1})
+    behind = {e.size: e for e in results.winners if e.stage == "sanitised" and not e.typical}
+
+    assert 1 < behind["100"].used <= 20 and harm(behind["100"]) >= 0.1 > harm(behind["1"])

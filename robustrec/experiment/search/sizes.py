@@ -1,7 +1,7 @@
 """Which numbers of accounts a search for the price tries."""
 
 from collections.abc import Iterable, Iterator
-from math import ceil, log2
+from math import ceil, log2, sqrt
 
 
 def ladder(limit: int, step: float) -> Iterator[int]:
@@ -17,6 +17,12 @@ def size_between(tried: Iterable[int], fewest: int, resolution: float) -> int | 
     """Half-way from the fewest accounts that reached the mark to the last that did not."""
     short = max((size for size in tried if size < fewest), default=0)
     return (short + fewest) // 2 if fewest - short > max(1, resolution * short) else None
+
+
+def size_in_widest(gaps: Iterable[tuple[int, int]]) -> int | None:
+    """The geometric middle of the widest gap between two sizes, if one is over twice the other."""
+    low, high = max(gaps, key=lambda gap: gap[1] / gap[0], default=(1, 1))
+    return round(sqrt(low * high)) if high > 2 * low else None
 
 
 def most_halvings(limit: int) -> int:

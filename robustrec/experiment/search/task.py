@@ -78,7 +78,7 @@ def most_fits(plan: Plan, task: Task) -> int:
     narrowing = (len(sizes) - 1 + most_halvings(sizes[-1])) * light
     bare = len(sizes) * (effort + light) + 2 * narrowing
     # For the weakest target and the typical one. Each size also confirms the undefended winner.
-    defended = 2 * (len(sizes) * (effort + 1) + 1 + TRIES_BETWEEN * light + narrowing)
+    defended = 2 * (len(sizes) * (effort + 1) + 1 + TRIES_BETWEEN * effort + narrowing)
     sorting = len(sizes) * -(-_drawn(cells[0], plan.ratings.n_items) // TOGETHER)
     return _CLEAN_FITS + sorting + bare + defended * len(plan.guards)
 

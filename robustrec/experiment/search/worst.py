@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import ceil, inf
+from itertools import pairwise
+from math import inf
 from typing import Any
 
 from robustrec.experiment.search.candidates import Candidate
 from robustrec.experiment.search.confirming import Confirmed, Confirmer
 from robustrec.experiment.search.exploring import NEARLY_ALL, Explorer
-from robustrec.experiment.search.sizes import size_between
+from robustrec.experiment.search.sizes import size_between, size_in_widest
 from robustrec.metrics.harm import SOME_HARM
 
 _FINALISTS = 2  # and one more behind a detector; each is confirmed only if those before it fall short
 _SETTLED = 0.03  # a winner this near to all possible harm stands for larger sizes too
 _LONG_BELOW = 0.6  # of a target's room; a firmer target gives way to long optimised profiles, not short ones
 LIGHT_EFFORT = 16  # the most fits for a size that only narrows the price
-TRIES_BETWEEN, _STEP = 3, 1.6  # behind a detector, each with this many times the accounts that got through
+TRIES_BETWEEN = 3  # further sizes, where a detector has stopped all that were tried
 
 
 @dataclass
@@ -50,7 +51,7 @@ class Search:
         """Bisect below the fewest accounts that reached the mark. Up to `floor`, none is known to."""
         if self.undefended:
             self._carry_over(self.undefended.cheapest)
-            self._try_between()
+            self._try_between(self.undefended)
         # A recipe that was found at a large size may also work at a smaller one that was tried without it.
         for tried in sorted(self.targets_tried, reverse=True):
             if (cheapest := self.cheapest) and floor < tried < cheapest.candidate.accounts:
@@ -78,16 +79,19 @@ class Search:
         price = self.cheapest.candidate.accounts if self.cheapest else inf
         return max((size for size in self.targets_tried if size < price), default=0)
 
-    def _try_between(self) -> None:
-        """Larger sizes may all be caught, while a few more accounts than got through would be enough."""
-        largest = max(self.targets_tried, default=0)
+    def _try_between(self, undefended: "Search") -> None:
+        """A detector that caught a large attack may miss a smaller one that is large enough."""
+
+        def stopped(size: int) -> bool:
+            bare, left = (each.harm if (each := search.best(size)) else 0 for search in (undefended, self))
+            return bare >= SOME_HARM and left < NEARLY_ALL * bare
+
         for _ in range(TRIES_BETWEEN):
-            if self.cheapest or not (best := self.best(largest)) or best.harm < SOME_HARM:
+            gaps = [gap for gap in pairwise(sorted(self.targets_tried)) if stopped(gap[1])]
+            if self.cheapest or not (size := size_in_widest(gaps)):
                 return
-            size = ceil(_STEP * best.candidate.accounts)
-            if size >= largest or size in self.targets_tried:
-                return
-            self._try_size(size, best.candidate)
+            lead = undefended.best(size) or undefended.best(gaps[-1][1])
+            self._try_size(size, lead and lead.candidate, self.effort)
 
     def _carry_over(self, winner: Confirmed | None) -> None:
         """A detector must face what won without it, or it would get the credit for a weaker search."""
