@@ -325,7 +325,7 @@ class FlagsCrowds:
 
 def test_it_finds_a_size_between_one_that_is_too_small_and_one_that_is_caught():
     keys = searching(attack={"size": [1, 100]}, detector={"kind": FlagsCrowds})
-    results = run(keys | {"recommender": {"kind": "bias", "damping": 50}, "trials": 1})
+    results = run(keys | {"recommender": {"kind": "popularity"}, "trials": 1})
     behind = {e.size: e for e in results.winners if e.stage == "sanitised" and not e.typical}
 
-    assert 1 < behind["100"].used <= 20 and harm(behind["100"]) >= 0.1 > harm(behind["1"])
+    assert 1 < behind["100"].used <= 20 and harm(behind["100"]) > 0.5 > 0.1 > harm(behind["1"])

@@ -19,10 +19,10 @@ def size_between(tried: Iterable[int], fewest: int, resolution: float) -> int | 
     return (short + fewest) // 2 if fewest - short > max(1, resolution * short) else None
 
 
-def size_in_widest(gaps: Iterable[tuple[int, int]]) -> int | None:
-    """The geometric middle of the widest gap between two sizes, if one is over twice the other."""
+def size_in_widest(gaps: Iterable[tuple[int, int]], ratio: float) -> int | None:
+    """The geometric middle of the widest gap between two sizes, if they are over `ratio` apart."""
     low, high = max(gaps, key=lambda gap: gap[1] / gap[0], default=(1, 1))
-    return round(sqrt(low * high)) if high > 2 * low else None
+    return round(sqrt(low * high)) if high > ratio * low else None
 
 
 def most_halvings(limit: int) -> int:

@@ -110,21 +110,21 @@ class TaskRun:
                     self._search(guard, narrow=narrow)
 
     def _search(self, guard: Guard | None, *, narrow: bool) -> None:
-        name, price_only = guard.part.name if guard else None, self.task.mark is not None
-        search = self._prepared(guard, self._groups, self._guide)
+        name = guard.part.name if guard else None
+        search = self._prepared(guard, self._groups, self._guide, price_only=self.task.mark is not None)
         search.undefended = self.weakest.get(None)
-        search.climb(self.sizes, thorough=True, stop_at_mark=price_only)
+        search.climb(self.sizes, thorough=True)
         # A detector only raises a price, and the typical target's is no lower than the weakest one's.
         if narrow:
             search.narrow(_RESOLUTION, self.weakest[None].floor if guard else 0)
         if narrow and sum(map(len, self._groups)) > 1:
-            typical = self._prepared(guard, [[self._median_target]], None)
+            typical = self._prepared(guard, [[self._median_target]], None, price_only=True)
             typical.undefended = self.typical.get(None)
             typical.explorer.shapes = search.explorer.shapes
             typical.explorer.catches = search.explorer.catches
             floor = max(search.floor, self.typical[None].floor if guard else 0)
             sizes = [size for size in self.sizes if size > floor] or self.sizes[-1:]
-            typical.climb(sizes, thorough=False, stop_at_mark=True)
+            typical.climb(sizes, thorough=False)
             typical.narrow(_TYPICAL_RESOLUTION, floor)
             self.typical[name] = typical
             search.found += typical.found
@@ -163,7 +163,12 @@ class TaskRun:
         return Confirmer(self._screener.space, self._fold, np.unique(np.concatenate(self._groups)))
 
     def _prepared(
-        self, guard: Guard | None, groups: Sequence[Sequence[int]], guide: Screener | None
+        self,
+        guard: Guard | None,
+        groups: Sequence[Sequence[int]],
+        guide: Screener | None,
+        *,
+        price_only: bool,
     ) -> Search:
         noise = 0.0 if self.task.noise is None else float(self.task.noise.max())
         explorer = Explorer(
@@ -171,7 +176,7 @@ class TaskRun:
         )
         effort = cast(AutoEngine, self.cells[0].attack.engine).effort
         surrogate = surrogate_keys((guide or self._screener).contender)
-        return Search(explorer, self.confirmer, effort, self.reaches_mark, surrogate)
+        return Search(explorer, self.confirmer, effort, self.reaches_mark, surrogate, price_only)
 
     @cached_property
     def _fold(self) -> Fold:

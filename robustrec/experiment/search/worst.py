@@ -16,7 +16,8 @@ _FINALISTS = 2  # and one more behind a detector; each is confirmed only if thos
 _SETTLED = 0.03  # a winner this near to all possible harm stands for larger sizes too
 _LONG_BELOW = 0.6  # of a target's room; a firmer target gives way to long optimised profiles, not short ones
 LIGHT_EFFORT = 16  # the most fits for a size that only narrows the price
-TRIES_BETWEEN = 3  # further sizes, where a detector has stopped all that were tried
+TRIES_BETWEEN = 3  # further sizes, below those that a detector stopped
+_WIDEST, _WIDEST_PAST_PRICE = 2, 8  # gaps that are left untried, as the ratio of two sizes
 
 
 @dataclass
@@ -26,17 +27,18 @@ class Search:
     effort: int
     reaches_mark: Callable[[Confirmed], bool]
     surrogate: Mapping[str, Any] | None  # the built-in recommender that `optimised` is aimed at
+    price_only: bool  # or also the most harm of each size past the price
     undefended: "Search | None" = None  # the same without the detector, where there is one
     found: list[Confirmed] = field(default_factory=list)
     targets_tried: dict[int, int] = field(default_factory=dict)  # by size
 
-    def climb(self, sizes: Sequence[int], *, thorough: bool, stop_at_mark: bool) -> None:
+    def climb(self, sizes: Sequence[int], *, thorough: bool) -> None:
         for size in sizes:
             if self.undefended:
                 self._carry_over(self.undefended.best(size))
             best, room = self.best(size), self.explorer.screener.room(size).max()
             reached = best is not None and self.reaches_mark(best)
-            if best and reached and (stop_at_mark or best.harm >= room - _SETTLED):
+            if best and reached and (self.price_only or best.harm >= room - _SETTLED):
                 continue
             # Past the price, a choice among many targets does more than a choice among recipes.
             in_full = thorough and not (reached and self.explorer.has_choice)
@@ -88,7 +90,8 @@ class Search:
 
         for _ in range(TRIES_BETWEEN):
             gaps = [gap for gap in pairwise(sorted(self.targets_tried)) if stopped(gap[1])]
-            if self.cheapest or not (size := size_in_widest(gaps)):
+            size = size_in_widest(gaps, _WIDEST_PAST_PRICE if self.cheapest else _WIDEST)
+            if not size or (self.cheapest and self.price_only):
                 return
             lead = undefended.best(size) or undefended.best(gaps[-1][1])
             self._try_size(size, lead and lead.candidate, self.effort)
