@@ -159,7 +159,7 @@ def cap(folder):
                 yield kind, each.target, each.recommender, each.accounts, proven, times
 
     print_table(["Targets", "Item", "Recommender", "Found, no cap", "Proven, cap 1", "Times"], rows())
-    quality = run(data, [], models, detector=[], try_cap=1).rows
+    quality = run(data, [], models, detector=[], try_cap=1, trials=5).rows
     recalls = ((row.recommender, f"{row.value:.4f}") for row in quality if row.metric == "list-recall@10")
     print_table(["Recommender", "list-recall@10"], recalls)
 
