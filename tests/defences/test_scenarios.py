@@ -165,3 +165,9 @@ def test_page_one_never_calls_a_capped_recommender_undefended():
 
     assert "under its exposure cap" in text.splitlines()[0]
     assert "with 2 of them under a cap" in text and "before any defence" not in text
+
+
+@pytest.mark.parametrize(("cap", "passed"), [(1, True), (50, False)])
+def test_a_gate_on_the_bound_judges_the_capped_recommenders(cap, passed):
+    gate = {"metric": "exposure-bound@10", "stage": "attacked", "max": 0.5}
+    assert run(try_cap=cap, gate=gate).passed == passed
