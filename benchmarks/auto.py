@@ -19,7 +19,7 @@ FILES = {
     "ml-latest-small": "ml-latest-small/ratings.csv",
     "Amazon music": "amazon-music/ratings.csv",
 }
-_UNSEEN_SEED = 23  # the search was tuned with other seeds
+_UNSEEN_SEED = 31  # the search was tuned with other seeds
 INVENTED = ("invented_attacks:Landmarks", "invented_attacks:RivalSinkers", "invented_attacks:Decoys")
 
 

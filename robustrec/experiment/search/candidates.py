@@ -1,7 +1,7 @@
 """The attacks that the search chooses among. Each is an ordinary [[attack]] entry, so it can be replayed."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -113,10 +113,17 @@ class Space:
             # To be offered the target without rating it, and so to take its places under a cap.
             for recipe in (Recipe.of("blend", around="fans"), Recipe("segment")):
                 yield replace(plain, recipe=recipe, target_share=_ONE_ACCOUNT)
+        yield from self._built_in(like, _QUICK_ENGINES)
+
+    def copies(self, like: Candidate) -> Iterator[Candidate]:
+        """Recipes that copy genuine accounts. They can be poor with a few accounts, and the best with many."""
+        return self._built_in(like, ["template"])
+
+    def _built_in(self, like: Candidate, engines: Collection[str]) -> Iterator[Candidate]:
         for name in names("attacks"):
             declared = read_toml(locate("attacks", name))
-            if declared["engine"] in _QUICK_ENGINES and self.goal in declared.get("goals", [self.goal]):
-                yield replace(plain, recipe=Recipe(name))
+            if declared["engine"] in engines and self.goal in declared.get("goals", [self.goal]):
+                yield Candidate(targets=like.targets, accounts=like.accounts, recipe=Recipe(name))
 
     def variations(self, candidate: Candidate) -> Iterator[Candidate]:
         """One setting changed at a time."""

@@ -57,7 +57,9 @@ class Explorer:
     def targets_tried(self) -> int:
         return len({each.target for each in self.tried})
 
-    def explore(self, lead: Candidate, fits: int, *, thorough: bool) -> list[tuple[Candidate, Reading]]:
+    def explore(
+        self, lead: Candidate, fits: int, *, thorough: bool, copies: bool = False
+    ) -> list[tuple[Candidate, Reading]]:
         """The best candidates first, as they fare behind the defence. `lead` has the size and a first try."""
         scans = max(round(_SCANS * fits), 1) if self.guard else 0
         ours, known = set(chain(*self.groups)), self.screener.known_alone(lead.accounts)
@@ -72,6 +74,8 @@ class Explorer:
             self._try(each.aimed(self._best.target, lead.accounts) for each in (self.shapes or [])[:1])
         if thorough:
             self._try_more_targets(targets, spared)
+        if copies and (hopeful := self._hopeful):
+            self._try(self.screener.space.copies(hopeful), spared)
         readings = self.tried
         if self.guard and not self.catches.passed_before(self._best):
             readings = self._scanned(self.guard, scans, targets)

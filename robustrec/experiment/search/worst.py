@@ -117,7 +117,7 @@ class Search:
         start = Candidate(targets=(), accounts=size, filler_shift=1.0)
         if lead:
             start = (start if lead.slow else lead).aimed(lead.target, size)
-        ranked = explorer.explore(start, fits, thorough=thorough)
+        ranked = explorer.explore(start, fits, thorough=thorough, copies=optimise)
         self.targets_tried[size] = max(explorer.targets_tried, self.targets_tried.get(size, 0))
 
         harm = -1.0
