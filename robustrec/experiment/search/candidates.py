@@ -116,7 +116,7 @@ class Space:
         yield from self._built_in(like, _QUICK_ENGINES)
 
     def copies(self, like: Candidate) -> Iterator[Candidate]:
-        """Recipes that copy genuine accounts. They can be poor with a few accounts, and the best with many."""
+        """Recipes that copy genuine accounts. Poor in a small group, they can be best in a large one."""
         return self._built_in(like, ["template"])
 
     def _built_in(self, like: Candidate, engines: Collection[str]) -> Iterator[Candidate]:
