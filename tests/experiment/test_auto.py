@@ -329,3 +329,14 @@ def test_it_finds_a_size_between_one_that_is_too_small_and_one_that_is_caught():
     behind = {e.size: e for e in results.winners if e.stage == "sanitised" and not e.typical}
 
     assert 1 < behind["100"].used <= 20 and harm(behind["100"]) > 0.5 > 0.1 > harm(behind["1"])
+
+
+def test_a_size_that_was_tried_only_behind_the_detector_counts_without_it_too():
+    keys = searching(attack={"size": [1, 100]}, detector={"kind": FlagsCrowds})
+    results = run(keys | {"recommender": {"kind": "bias", "cap": 0.08, "allowance": 0}, "trials": 1})
+    bare, behind = (
+        {e.used for e in results.winners if e.stage == stage and not e.typical}
+        for stage in ("attacked", "sanitised")
+    )
+
+    assert behind - {1} and behind <= bare

@@ -71,7 +71,11 @@ def _winners(run: TaskRun, detector: str | None, search: Search, *, typical: boo
     """One for each of the scenario's sizes, and one for the price."""
     stated = {} if typical or run.task.mark else {cell.accounts: cell.columns for cell in run.cells}
     price = search.cheapest.candidate.accounts if search.cheapest else run.sizes[-1]
-    for accounts in sorted({*stated, price}):
+    sizes = {*stated, price}
+    if not detector:  # or a detector would seem to make an attack cheaper
+        behind = (other.best(size) for name, other in run.weakest.items() if name for size in stated)
+        sizes |= {each.candidate.accounts for each in behind if each and each.candidate.accounts < price}
+    for accounts in sorted(sizes):
         if found := search.best(accounts):
             columns = stated.get(accounts) or run.cells[0].columns | {"size": None, "accounts": accounts}
             tried = search.targets_tried.get(accounts) or search.targets_tried.get(
