@@ -2,14 +2,13 @@
 
 Usage: python benchmarks/speed.py DATA_FOLDER --peer-python PYTHON [--only SECTION]...
 
-DATA_FOLDER holds the files named in DATASETS. PYTHON is an interpreter with benchmarks/peers.txt installed.
+DATA_FOLDER holds the files named below. PYTHON is an interpreter with benchmarks/peers.txt installed.
 This process loads no data, since a child's peak memory starts from its parent's.
 """
 
 import argparse
 import json
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +23,12 @@ DATASETS = {
     "ML-100K": ["ml-100k/u.data"],
     "ML-1M": ["ml-1m/ratings.dat.gz"],
     "Epinions": ["epinions/ratings.txt.gz", "1,2,4"],
+}
+STANDARD = {
+    "ML-100K": ["ml-100k/u.data"],
+    "ml-latest-small": ["ml-latest-small/ratings.csv"],
+    "Amazon music": ["amazon-music/ratings.csv"],
+    "CiaoDVD": ["ciaodvd/movie-ratings.txt", "--columns", "1,2,5"],
 }
 # What is compared: our job, the peer's, and on which data.
 RACES = [
@@ -55,7 +60,7 @@ LIBRARIES = "import jinja2, joblib, numba, pandas, pydantic, rich, scipy.sparse,
 
 class Bench:
     def __init__(self, data, peer_python, scratch):
-        self.peer_python, self.scratch = peer_python, scratch
+        self.folder, self.peer_python, self.scratch = data, peer_python, scratch
         self.data = {name: [data / file, *columns] for name, (file, *columns) in DATASETS.items()}
         self.data["Shop"] = [scratch / "shop.csv"]
         cost_of(sys.executable, HERE / "jobs.py", "shop", "", *self.data["Shop"])
@@ -167,21 +172,13 @@ class Bench:
         print_table(["On demo", "Wall s"], rows)
 
     def standard(self):
-        def run(data, jobs):
-            arguments = ["--data", self.data[data][0], "--out", self.scratch / "standard", "--jobs", jobs]
-            return data, jobs, *cost_of(*ROBUSTREC, "scenario", *arguments)[:3]
-
-        def fit(_):
-            return self.ours("recommender imputation-ds", "ML-1M")[0]
+        def run(data):
+            file, *reading = STANDARD[data]
+            arguments = ["--data", self.folder / file, *reading, "--out", self.scratch / "standard"]
+            return data, *cost_of(*ROBUSTREC, "scenario", *arguments, "--jobs", 1)[:3]
 
         cost_of(*ROBUSTREC, "scenario", "--out", self.scratch / "standard")  # compiles
-        runs = [(data, jobs) for data in ("ML-100K", "ML-1M") for jobs in (2, 1)]
-        print_table(["standard", "Jobs", "Wall s", "CPU s", "MB a process"], (run(*each) for each in runs))
-        with ThreadPoolExecutor(2) as pool:
-            alone, together = fit(0), max(pool.map(fit, range(2)))
-        print_table(
-            ["Two cores", "Speed-up"], [("Two unrelated fits of imputation-ds", 2 * alone / together)]
-        )
+        print_table(["standard", "Wall s", "CPU s", "MB"], map(run, STANDARD))
 
 
 def _wall(cost):
