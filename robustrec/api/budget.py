@@ -14,6 +14,7 @@ from robustrec.api.inputs import (
     recommender_entries,
     several,
     spelt,
+    with_options,
 )
 from robustrec.api.publish import run_output
 from robustrec.api.running import Job
@@ -70,11 +71,8 @@ def budget(
     knn = given(similarity=similarity, neighbours=neighbours, threshold=threshold)
     aim = given(goal=goal, size=max_accounts, targets=None if target is None else several(target))
     attacks = [aim | {"kind": each} for each in several(kind or "auto")]
-    # Where none takes it, it goes to all, so that a misplaced option is refused and not ignored.
-    for entry in [each for each in attacks if str(each["kind"]).lower() == "auto"] or attacks:
-        entry.update(given(effort=effort))
     keys = {
-        "attack": attacks,
+        "attack": with_options(attacks, {"effort": effort}, _search_settings),
         "recommender": recommender_entries(_MODELS if model is None else model, **knn),
         "detector": {"kind": detector} if detector else (),
         "gate": () if min_accounts is None else _gates(min_accounts, defended=bool(detector)),
@@ -104,6 +102,10 @@ def budget(
     return Job("budget", "budget", rerun, dataset, plan).run(
         partial(_measure, mark), output, workers, display
     )
+
+
+def _search_settings(kind: object) -> tuple[str, ...]:
+    return ("effort",) if str(kind).lower() == "auto" else ()
 
 
 def _measure(

@@ -2,7 +2,7 @@
 
 import shlex
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
@@ -59,9 +59,16 @@ def _as_text(reading: Mapping[str, Any]) -> ReadOptions:
 def recommender_entries(models: Any, **knn: Any) -> list[dict[str, Any]]:
     """Scenario entries from names, objects or ready entries. The kNN options go to the user-kNN ones."""
     entries = [dict(model) if isinstance(model, Mapping) else {"kind": model} for model in several(models)]
-    for key, value in given(**knn).items():
+    return with_options(entries, knn, _knn_settings)
+
+
+def with_options(
+    entries: list[dict[str, Any]], options: Mapping[str, Any], takes: Callable[[object], Collection[str]]
+) -> list[dict[str, Any]]:
+    """Gives each option to the entries whose kind `takes` it."""
+    for key, value in given(**options).items():
         # Where none takes it, it goes to all, so that a misplaced option is refused and not ignored.
-        for entry in [each for each in entries if key in _knn_settings(each.get("kind"))] or entries:
+        for entry in [each for each in entries if key in takes(each.get("kind"))] or entries:
             entry.setdefault(key, value)
     return entries
 

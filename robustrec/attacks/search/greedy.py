@@ -96,6 +96,7 @@ class Audience:
         return (items[len(aim[0]) :], values[len(aim[0]) :]), self.reach((items, values))
 
     def _pool(self, entries: Indices) -> _Pool:
+        # As complex numbers, the pairs are one array that `unique` can sort.
         distinct, pairs = np.unique(
             self.theirs.users[entries] + 1j * self.opinions[entries], return_inverse=True
         )

@@ -17,17 +17,22 @@ from robustrec.metrics.harm import MUCH_HARM, SOME_HARM
 
 NEARLY_ALL = 0.9  # of the harm that a target has room for; past this, a better recipe adds little
 
-TOGETHER = 12  # targets that one fit sorts from weak to firm
+_TOGETHER = 12  # targets that one fit sorts from weak to firm
 _FEW = 3  # targets that are tried alone even when the first one falls
 _LITTLE = 1.5 * MUCH_HARM  # in screening; less may fall short of the price when it is confirmed
 _FEWEST_SHAPES = 3  # that survive from size to size
 _SCANS = 0.25  # of the effort
 
 
+def sorting_fits(targets: int) -> int:
+    """How many fits `promise_of_targets` takes."""
+    return -(-targets // _TOGETHER)
+
+
 def promise_of_targets(screener: Screener, targets: Sequence[int], accounts: int) -> dict[int, float]:
     """From a few fits, in each of which the same fakes rate many targets."""
     usual, promises = median_length(screener.space.known), dict[int, float]()
-    for group in np.array_split(np.array(targets), -(-len(targets) // TOGETHER)):
+    for group in np.array_split(np.array(targets), sorting_fits(len(targets))):
         # The targets must not fill the profile, or the fakes would resemble nobody.
         fillers = max(usual, 2 * len(group))
         joint = Candidate(targets=tuple(group.tolist()), accounts=accounts, fillers=fillers, filler_shift=1.0)
@@ -101,7 +106,7 @@ class Explorer:
     def _try_targets(self, lead: Candidate, *, thorough: bool) -> list[int]:
         """Returns them all, the most promising first."""
         targets = [target for group in self.groups for target in group]
-        joint_fits = sum(-(-len(group) // TOGETHER) for group in self.groups)
+        joint_fits = sum(sorting_fits(len(group)) for group in self.groups)
         if len(targets) > _FEW and self.fits_left > joint_fits:
             self.fits_left -= joint_fits
             promises: dict[int, float] = {}

@@ -20,7 +20,7 @@ from robustrec.experiment.refits import REFITS, refit_tasks
 from robustrec.experiment.results import Failure
 from robustrec.experiment.search.candidates import Space
 from robustrec.experiment.search.confirming import Confirmed, Confirmer
-from robustrec.experiment.search.exploring import TOGETHER, Explorer, promise_of_targets
+from robustrec.experiment.search.exploring import Explorer, promise_of_targets, sorting_fits
 from robustrec.experiment.search.screening import Screener
 from robustrec.experiment.search.sizes import ladder, most_halvings
 from robustrec.experiment.search.surrogate import stand_in, surrogate_keys
@@ -79,7 +79,7 @@ def most_fits(plan: Plan, task: Task) -> int:
     bare = len(sizes) * (effort + light) + 2 * narrowing
     # For the weakest target and the typical one. Each size also confirms the undefended winner.
     defended = 2 * (len(sizes) * (effort + 1) + 1 + TRIES_BETWEEN * effort + narrowing)
-    sorting = len(sizes) * -(-_drawn(cells[0], plan.ratings.n_items) // TOGETHER)
+    sorting = len(sizes) * sorting_fits(_drawn(cells[0], plan.ratings.n_items))
     return _CLEAN_FITS + sorting + bare + defended * len(plan.guards)
 
 
