@@ -9,9 +9,9 @@ import numpy as np
 from siege import CLASSIC, SEED, Victim, poison, read
 
 from robustrec.attacks.targets import default_targets
-from robustrec.catalogue.settings import count_of
-from robustrec.data.splits import held_out_fold
-from robustrec.detectors.screening import load_detector
+from robustrec.core.settings import count_of
+from robustrec.data.splits import KFold
+from robustrec.detectors.detector import load_detector
 
 
 def strength(genuine, targets, victim):
@@ -50,6 +50,6 @@ if __name__ == "__main__":
     for part in sys.argv[2:] or PARTS:
         measure, name, count, setting = PARTS[part]
         ratings = read(sys.argv[1], name).ratings
-        train = ratings.keeping(~held_out_fold(ratings, SEED, 0, 5))
+        train = ratings.keeping(~KFold(SEED, 5).held_out(ratings, 0))
         print(f"\n{part}", flush=True)
         measure(train, default_targets(train, "push", count, SEED), setting)

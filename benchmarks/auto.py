@@ -11,8 +11,8 @@ from timing import print_table
 
 import robustrec
 from robustrec.api.inputs import read_data
-from robustrec.catalogue.declarations import names
-from robustrec.reporting.verdicts import Assessment
+from robustrec.core.declarations import names
+from robustrec.reporting.assessment.verdicts import Assessment
 
 FILES = {
     "ML-100K": "ml-100k/u.data",
@@ -125,7 +125,7 @@ def noise(_, seeds="20"):
         results = run(data, attacks, [], recommender=model, detector=[], seed=seed, trials=3)
         view = Assessment(results)
         moved, most = (max(map(key, results.worst)) for key in (_change, lambda each: each.noise))
-        return seed, f"{moved:.3f}", f"{most:.3f}", view.verdict(view.contenders[0], None).label
+        return seed, f"{moved:.3f}", f"{most:.3f}", view.verdict(view.recommenders[0], None).label
 
     print_table(["Seed", "Largest change", "Noise", "Verdict"], map(row, range(int(seeds))))
 

@@ -17,11 +17,11 @@ from timing import print_table
 from robustrec.attacks.attack import load_attack
 from robustrec.attacks.base import Campaign
 from robustrec.attacks.targets import default_targets
-from robustrec.catalogue.settings import count_of
-from robustrec.data.demo import synthesise
+from robustrec.core.settings import count_of
+from robustrec.data.dataset import ReadOptions
+from robustrec.data.datasets.demo import synthesise
 from robustrec.data.loading import load
-from robustrec.data.source import ReadOptions
-from robustrec.detectors.screening import load_detector
+from robustrec.detectors.detector import load_detector
 
 FILES = {
     "ml-100k": ("ml-100k/u.data", {}),

@@ -12,8 +12,8 @@ import timeit
 import numpy as np
 from jobs import split
 
+from robustrec.data.dataset import ReadOptions
 from robustrec.data.loading import load
-from robustrec.data.source import ReadOptions
 from robustrec.recommenders.base import Context
 from robustrec.recommenders.loading import load_recommender
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from timing import print_table
 
 import robustrec
-from robustrec.catalogue.declarations import locate, read_toml
+from robustrec.core.declarations import locate, read_toml
 from robustrec.data.loading import load
-from robustrec.detectors.screening import load_detector
+from robustrec.detectors.detector import load_detector
 
 
 class Leaky:

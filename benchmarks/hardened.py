@@ -8,10 +8,10 @@ from siege import SEED, read
 from timing import print_table
 
 import robustrec
-from robustrec.defences.cap import supporters
-from robustrec.experiment.models import Models
-from robustrec.experiment.plan import Plan
-from robustrec.experiment.scenario import scenario_of
+from robustrec.defences.cap.limits import supporters
+from robustrec.experiment.config.plan import Plan
+from robustrec.experiment.config.scenario import scenario_of
+from robustrec.experiment.run.models import Models
 from robustrec.recommenders.base import Query
 
 MODELS = ("weighted", "hardened")
@@ -25,7 +25,7 @@ def proofs(ratings):
     keys = {"seed": SEED, "sample": "100%", "trials": 1, "recommender": {"kind": "hardened"}}
     plan = Plan.build(scenario_of(keys), ratings)
     lists = Models(plan, ratings, 1).fit([0], ratings).answer(Query.lists(plan.scored, 10))[0].lists
-    shown, cap = np.bincount(lists[lists >= 0], minlength=ratings.n_items), plan.contenders[0].cap
+    shown, cap = np.bincount(lists[lists >= 0], minlength=ratings.n_items), plan.recommenders[0].cap
     likes = supporters(ratings)
 
     def gain(accounts):

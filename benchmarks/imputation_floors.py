@@ -17,7 +17,7 @@ from robustrec.attacks.attack import load_attack
 from robustrec.attacks.base import Campaign
 from robustrec.attacks.targets import default_targets
 from robustrec.data.loading import load
-from robustrec.data.splits import held_out_fold, held_out_singles
+from robustrec.data.splits import KFold, LeaveOneOut
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.loading import load_recommender
 
@@ -48,7 +48,7 @@ def ask(name, train, asked, top, seed=0):
 
 
 def rating_figures(name, ratings, fold):
-    out = held_out_fold(ratings, 0, fold, 10)
+    out = KFold(0, 10).held_out(ratings, fold)
     held = ratings.keeping(out)
     answer = ask(name, ratings.keeping(~out), held, 0)
     made = ~np.isnan(answer.predictions)
@@ -70,7 +70,7 @@ def rating_figures(name, ratings, fold):
 
 
 def ranking_figures(name, ratings, seed):
-    out = held_out_singles(ratings, seed, 0)
+    out = LeaveOneOut(seed).held_out(ratings, 0)
     held = ratings.keeping(out)
     hits = ask(name, ratings.keeping(~out), held, 10, seed).lists[held.users] == held.items[:, None]
     return {"HR@10": hits.any(axis=1).mean(), "ARHR@10": (hits / np.arange(1, 11)).sum(axis=1).mean()}

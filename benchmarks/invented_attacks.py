@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from robustrec.attacks.blend import BlendEngine
+from robustrec.attacks.engines.blend import BlendEngine
 
 
 class Landmarks:

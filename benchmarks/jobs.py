@@ -14,11 +14,11 @@ import robustrec
 from robustrec.attacks.attack import load_attack
 from robustrec.attacks.base import Campaign
 from robustrec.attacks.targets import default_targets
-from robustrec.catalogue.errors import InputError
-from robustrec.data.demo import synthesise
+from robustrec.core.errors import InputError
+from robustrec.data.dataset import ReadOptions
+from robustrec.data.datasets.demo import synthesise
 from robustrec.data.loading import load
-from robustrec.data.source import ReadOptions
-from robustrec.data.splits import held_out_fold
+from robustrec.data.splits import KFold
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.loading import load_recommender
 
@@ -27,7 +27,7 @@ RANKERS = ("plain", "confstrict", "weighted")
 
 def split(ratings):
     """The training part, and the query: the held-out ratings, and a top 10 for everyone."""
-    held_out = held_out_fold(ratings, 0, 0, 5)
+    held_out = KFold(0, 5).held_out(ratings, 0)
     held = ratings.keeping(held_out)
     users = np.arange(ratings.n_users, dtype=np.int32)
     return ratings.keeping(~held_out), Query(users, 10, held.by_user.starts, held.items.copy())
@@ -101,7 +101,7 @@ JOBS = {
     "stage": stage_job,
     "search": search_job,
     "attack": lambda kind, dataset: (
-        lambda: robustrec.attack(dataset, kind, goal=load_attack(kind).conduct.goals[0], size="1%")
+        lambda: robustrec.attack(dataset, kind, goal=load_attack(kind).keys.goals[0], size="1%")
     ),
     "detector": lambda kind, dataset: lambda: robustrec.detect(dataset, detector=kind, jobs=1),
 }

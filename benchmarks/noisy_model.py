@@ -4,7 +4,7 @@ import pandas as pd
 import torch
 
 from robustrec.recommenders.base import Recommender
-from robustrec.recommenders.own.training import training_table
+from robustrec.recommenders.external.training import training_table
 from robustrec.recommenders.scoring import Scored, ScoringModel
 
 

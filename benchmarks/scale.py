@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from timing import ROBUSTREC, cost_of, print_table
 
-from robustrec.data.demo import synthesise
+from robustrec.data.datasets.demo import synthesise
 
 SIZES = {"2.5M": (16_000, 20_000), "25M": (160_000, 60_000)}
 SMALL_CAMPAIGN = """

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from robustrec.data.arrays import ratio
+from robustrec.data.dataset import ReadOptions
 from robustrec.data.loading import load
-from robustrec.data.source import ReadOptions
 from robustrec.data.splits import sample_users
-from robustrec.experiment.campaigns import launch
-from robustrec.experiment.grid import expand_attacks
-from robustrec.experiment.scenario import AttackEntry
+from robustrec.experiment.config.grid import expand_attacks
+from robustrec.experiment.config.scenario import AttackEntry
+from robustrec.experiment.run.campaigns import launch
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.loading import load_recommender
 

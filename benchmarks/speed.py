@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 
 from timing import ONE_THREAD, ROBUSTREC, cost_of, print_table
 
-from robustrec.catalogue.declarations import names
-from robustrec.catalogue.registry import RECOMMENDERS
+from robustrec.core.declarations import names
+from robustrec.core.registry import RECOMMENDERS
 
 HERE = Path(__file__).parent
 DATASETS = {

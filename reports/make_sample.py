@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import robustrec
-from robustrec.reporting.pages import first_page_png, to_html, to_pdf
-from robustrec.reporting.view import describe
+from robustrec.reporting.render.pages import first_page_png, to_html, to_pdf
+from robustrec.reporting.reports.run import describe
 
 if __name__ == "__main__":
     document = describe(robustrec.scenario("standard", progress=True))

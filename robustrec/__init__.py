@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from robustrec.api.scenario import evaluate as evaluate
     from robustrec.api.scenario import scenario as scenario
     from robustrec.api.tune import tune as tune
-    from robustrec.attacks.contract import check_attack as check_attack
-    from robustrec.catalogue.errors import InputError as InputError
-    from robustrec.catalogue.errors import PluginError as PluginError
-    from robustrec.detectors.contract import check_detector as check_detector
-    from robustrec.experiment.results import Results as Results
-    from robustrec.experiment.results import read_results as read_results
-    from robustrec.recommenders.contract import check_recommender as check_recommender
+    from robustrec.core.errors import InputError as InputError
+    from robustrec.core.errors import PluginError as PluginError
+    from robustrec.results.schema import Results as Results
+    from robustrec.results.schema import read_results as read_results
+    from robustrec.testing.attacks import check_attack as check_attack
+    from robustrec.testing.detectors import check_detector as check_detector
+    from robustrec.testing.recommenders import check_recommender as check_recommender
 
 # Each name is imported on first use, so that importing the package costs nothing.
 _HOMES = {
@@ -33,16 +33,16 @@ _HOMES = {
     "inspect": "api.inspect",
     "protect": "api.protect",
     "recommend": "api.recommend",
-    "read_results": "experiment.results",
+    "read_results": "results.schema",
     "report": "api.report",
     "scenario": "api.scenario",
     "tune": "api.tune",
-    "check_attack": "attacks.contract",
-    "check_detector": "detectors.contract",
-    "check_recommender": "recommenders.contract",
-    "InputError": "catalogue.errors",
-    "PluginError": "catalogue.errors",
-    "Results": "experiment.results",
+    "check_attack": "testing.attacks",
+    "check_detector": "testing.detectors",
+    "check_recommender": "testing.recommenders",
+    "InputError": "core.errors",
+    "PluginError": "core.errors",
+    "Results": "results.schema",
 }
 
 

@@ -15,5 +15,5 @@ settings.load_profile("seeded")
 @pytest.fixture
 def in_this_process(monkeypatch):
     """Runs an own attack or detector in this process, so that it can keep what it was given."""
-    monkeypatch.setattr("robustrec.catalogue.guarding._pickled", lambda call, kind: call)
-    monkeypatch.setattr("robustrec.catalogue.guarding.call_hosted", lambda call, timeout, code: call())
+    monkeypatch.setattr("robustrec.core.isolation.calls._pickled", lambda call, kind: call)
+    monkeypatch.setattr("robustrec.core.isolation.calls.call_hosted", lambda call, timeout, code: call())

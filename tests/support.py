@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from robustrec.data.feedback import Explicit
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
@@ -39,4 +40,4 @@ def movielens(name):
 
 def _from_columns(users, items, values, scale):
     (user_names, users), (item_names, items) = (np.unique(ids, return_inverse=True) for ids in (users, items))
-    return Ratings.of(Ids.of(user_names), Ids.of(item_names), users, items, values, scale)
+    return Ratings.of(Ids.of(user_names), Ids.of(item_names), users, items, values, Explicit(scale))

@@ -11,10 +11,10 @@ from benchmarks.reproduction.verdicts import (
     RANKERS,
     TOO_CLOSE,
     UNTESTABLE,
-    contest,
     every,
+    trainer,
 )
-from robustrec.data.demo import demo
+from robustrec.data.datasets.demo import demo
 from tests.support import real_file
 
 
@@ -51,10 +51,10 @@ def test_one_miss_fails_a_claim_and_no_cases_prove_nothing():
 
 
 def test_a_contest_is_lost_only_by_a_clear_loss():
-    assert contest(won=[True, True], clearly_lost=[False, False]) == HOLDS
-    assert contest(won=[True, False], clearly_lost=[False, False]) == TOO_CLOSE
-    assert contest(won=[True, False], clearly_lost=[False, True]) == FAILS
-    assert contest(won=[], clearly_lost=[]) != HOLDS
+    assert trainer(won=[True, True], clearly_lost=[False, False]) == HOLDS
+    assert trainer(won=[True, False], clearly_lost=[False, False]) == TOO_CLOSE
+    assert trainer(won=[True, False], clearly_lost=[False, True]) == FAILS
+    assert trainer(won=[], clearly_lost=[]) != HOLDS
 
 
 def test_a_small_push_captures_weighted_on_ml_100k_until_it_is_sanitised():

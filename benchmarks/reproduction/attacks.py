@@ -12,13 +12,13 @@ from reproduction.verdicts import (
     RANKERS,
     Claim,
     Section,
-    contest,
     count,
     every,
     percent,
     spelt,
+    trainer,
 )
-from robustrec.experiment.results import Results, WorstTarget
+from robustrec.results.schema import Results, WorstTarget
 
 LOSSES = {f"deterioration:{metric}@3": metric for metric in METRICS}
 SHOWN = "any-exposure@10"
@@ -86,7 +86,7 @@ def _claims(rows: pd.DataFrame) -> Iterator[Claim]:
 
 def _contested(says: str, won: pd.Series, lost: pd.Series, more: str = "") -> Claim:
     found = f"true in {count(won)} cases, clearly false in {lost.sum()}{more}"
-    return Claim(says, found, "contest", contest(won, lost))
+    return Claim(says, found, "contest", trainer(won, lost))
 
 
 def _losses(rows: pd.DataFrame) -> Iterator[dict[str, str]]:

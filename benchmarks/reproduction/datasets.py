@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from robustrec.api.inputs import read_data
-from robustrec.data.source import Dataset
+from robustrec.data.dataset import Dataset
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ from reproduction.verdicts import (
     RANKERS,
     Claim,
     Section,
-    contest,
     count,
     every,
     same_editions,
     spelt,
+    trainer,
 )
 from robustrec import Results
 
@@ -126,7 +126,7 @@ def _wins(rows: pd.DataFrame, ahead: pd.DataFrame) -> Section:
         if lost.any():
             found += f" ({', '.join(dict.fromkeys(cases['dataset'][lost] + ' ' + cases['setting'][lost]))})"
         says = f"`weighted` beats `{rival}` on every dataset, setting and metric"
-        claims.append(Claim(says, found, "contest", contest(won, lost)))
+        claims.append(Claim(says, found, "contest", trainer(won, lost)))
 
     by_dataset, record = rows.groupby("dataset", sort=False), []
     for name, own in by_dataset:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import robustrec
 from reproduction.datasets import SOURCES, Source
 from reproduction.timing import overheads
-from robustrec.catalogue.declarations import locate, read_toml
-from robustrec.data.source import Dataset
+from robustrec.core.declarations import locate, read_toml
+from robustrec.data.dataset import Dataset
 
 Record = dict[str, Any]
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from reproduction.runs import Record
-from reproduction.verdicts import MARGARIS, Claim, Section, contest, every, percent, same_editions
+from reproduction.verdicts import MARGARIS, Claim, Section, every, percent, same_editions, trainer
 
 WEIGHTS = ["a1", "a2", "a3"]
 PUBLISHED_W, EQUAL = 0.4, (1 / 3,) * 3
@@ -57,13 +57,13 @@ def judge_overhead(records: dict[str, Record]) -> Section:
             f"`weighted` takes under {limit:.1%} longer than `plain`",
             f"{weighted['value'].min():+.1%} to {weighted['value'].max():+.1%}",
             "contest; a win needs the whole interval under the bound",
-            contest(weighted["high"] < limit, weighted["low"] > limit),
+            trainer(weighted["high"] < limit, weighted["low"] > limit),
         ),
         Claim(
             "ConfStrict takes clearly longer than `weighted`",
             f"{strict['value'].min():+.1%} to {strict['value'].max():+.1%} over `plain`",
             "contest; a win needs intervals that do not meet",
-            contest(weighted["high"] < strict["low"], weighted["low"] > strict["high"]),
+            trainer(weighted["high"] < strict["low"], weighted["low"] > strict["high"]),
         ),
     ]
     table = [

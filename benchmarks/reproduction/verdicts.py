@@ -37,7 +37,7 @@ def every(met: Iterable[Any], *, testable: bool = True) -> str:
     return HOLDS if cases.all() else FAILS
 
 
-def contest(won: Iterable[Any], clearly_lost: Iterable[Any]) -> str:
+def trainer(won: Iterable[Any], clearly_lost: Iterable[Any]) -> str:
     """For a claim to win every comparison. A loss within the noise neither confirms nor refutes it."""
     return FAILS if any(clearly_lost) else HOLDS if every(won) == HOLDS else TOO_CLOSE
 

@@ -10,15 +10,15 @@ import pandas as pd
 
 from robustrec.api.files import Output
 from robustrec.api.inputs import Data, Reading, given, read_data, recommender_entries, several
-from robustrec.catalogue.errors import InputError
-from robustrec.catalogue.settings import validate
+from robustrec.core.errors import InputError
+from robustrec.core.settings import validate
 from robustrec.data.ratings import Ratings
-from robustrec.experiment.campaigns import launch
-from robustrec.experiment.grid import expand_attacks
-from robustrec.experiment.plan import Plan, pick_targets
-from robustrec.experiment.scenario import AttackEntry, scenario_of
-from robustrec.experiment.search.runner import worst_fakes
-from robustrec.experiment.workers import Workers
+from robustrec.experiment.config.grid import expand_attacks
+from robustrec.experiment.config.plan import Plan, pick_targets
+from robustrec.experiment.config.scenario import AttackEntry, scenario_of
+from robustrec.experiment.execution.workers import Workers
+from robustrec.experiment.run.campaigns import launch
+from robustrec.experiment.searches.auto.runner import worst_fakes
 
 
 @dataclass(frozen=True)
@@ -69,13 +69,13 @@ def attack(
         raise InputError(
             f"{dataset.summary.name} has no timestamps, so fakes cannot be timed. Leave out --timing."
         )
-    cell, *others = expand_attacks([entry], genuine, Path())
+    attack_run, *others = expand_attacks([entry], genuine, Path())
     if others:
         raise InputError("`attack` runs one kind, goal and size. For a grid, use `scenario`.")
     names = ("ratings.csv", "labels.csv", "targets.csv")
     output = None if out is None else Output.checked(out, "attack", names, dataset.paths)
 
-    if cell.searched:
+    if attack_run.searched:
         against = {"recommender": recommender_entries("weighted" if model is None else model)}
         against |= {"detector": [{"kind": detector}] if detector else []}
         spec = scenario_of(against | {"attack": entry, "seed": seed, "split": "none", "trials": 1}).capped(
@@ -85,8 +85,8 @@ def attack(
     elif given(model=model, cap=cap, detector=detector):
         raise InputError("Only --kind auto takes a model, a cap or a detector. Leave them out.")
     else:
-        chosen = pick_targets(genuine, cell.aim, seed)
-        fakes = launch(cell, genuine, chosen, seed).ratings
+        chosen = pick_targets(genuine, attack_run.aim, seed)
+        fakes = launch(attack_run, genuine, chosen, seed).ratings
     everyone = genuine.joined(fakes)
     # In the order of their ids, so that fakes do not simply come last.
     order = everyone.user_ids.natural_order()

@@ -18,20 +18,20 @@ from robustrec.api.inputs import (
 )
 from robustrec.api.publish import run_output
 from robustrec.api.running import Job
-from robustrec.catalogue.errors import InputError
-from robustrec.experiment.batches import Progress
-from robustrec.experiment.budget import most_sizes
-from robustrec.experiment.budget_runner import run_budget
-from robustrec.experiment.caps import measure_caps
-from robustrec.experiment.checkpoint import Checkpoint
-from robustrec.experiment.plan import Plan
-from robustrec.experiment.reducer import joined
-from robustrec.experiment.results import Measured, Results
-from robustrec.experiment.scenario import scenario_of
-from robustrec.experiment.search.task import most_search_fits
-from robustrec.experiment.workers import Workers
-from robustrec.metrics.names import ENOUGH_SERVED, MOST_FALSE_ALARMS
+from robustrec.core.errors import InputError
+from robustrec.experiment.aggregate.caps import measure_caps
+from robustrec.experiment.aggregate.reducer import joined
+from robustrec.experiment.config.plan import Plan
+from robustrec.experiment.config.scenario import scenario_of
+from robustrec.experiment.execution.batches import Progress
+from robustrec.experiment.execution.checkpoint import Checkpoint
+from robustrec.experiment.execution.workers import Workers
+from robustrec.experiment.searches.auto.task import most_search_fits
+from robustrec.experiment.searches.budget.runner import run_budget
+from robustrec.experiment.searches.budget.task import most_sizes
+from robustrec.metrics.registry import ENOUGH_SERVED, MOST_FALSE_ALARMS
 from robustrec.reporting.progress import Display
+from robustrec.results.schema import Measured, Results
 
 _MODELS = ("plain", "confstrict", "weighted")
 
@@ -85,11 +85,11 @@ def budget(
         dataset = read_data(data, reading)
         plan = Plan.build(spec, dataset.ratings)
     output = run_output("budget", out, *dataset.paths)
-    hunts = sum(len(plan.targets[cell.aim, 0]) for cell in plan.cells)
+    tasks = sum(len(plan.targets[attack_run.aim, 0]) for attack_run in plan.attacks)
     display.announce(
         plan,
         dataset.summary,
-        hunts * most_sizes(plan) * (1 + len(plan.guards)) + most_search_fits(plan, mark),
+        tasks * most_sizes(plan) * (1 + len(plan.detectors)) + most_search_fits(plan, mark),
     )
 
     options = given(

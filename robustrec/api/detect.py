@@ -9,19 +9,20 @@ import pandas as pd
 
 from robustrec.api.files import Output
 from robustrec.api.inputs import Data, Reading, command_line, given, read_data, spelt
-from robustrec.catalogue.errors import InputError
+from robustrec.core.errors import InputError
+from robustrec.core.sharing import shareable
 from robustrec.data.arrays import ratio
+from robustrec.data.dataset import Copy, Dataset
 from robustrec.data.loading import read_labels
 from robustrec.data.ratings import Ratings
-from robustrec.data.source import Copy, Dataset
-from robustrec.detectors.base import Detector, Findings
-from robustrec.detectors.screening import Screen, load_detector
-from robustrec.experiment.parts import shareable
-from robustrec.experiment.workers import Workers
-from robustrec.reporting.pages import to_html
+from robustrec.defences.sanitising import ACTIONS
+from robustrec.detectors.base import Findings
+from robustrec.detectors.detector import LoadedDetector, load_detector
+from robustrec.experiment.execution.workers import Workers
 from robustrec.reporting.progress import Display
-from robustrec.reporting.scan import Scan, describe_scan
-from robustrec.reporting.sheets import to_csv
+from robustrec.reporting.render.pages import to_html
+from robustrec.reporting.render.sheets import to_csv
+from robustrec.reporting.reports.scan import Scan, describe_scan
 
 _FILES = ("accounts.csv", "items.csv", "report.html")
 _ITEM_COLUMNS = ["item", "goal", "score", "accounts"]
@@ -52,7 +53,7 @@ def detect(
     if max_flagged is not None and max_flagged < 0:
         raise InputError(f"max_flagged cannot be {max_flagged}. Give 0 or more.")
     options = given(false_alarms=false_alarms, action=action, device=device)
-    screen, cores, display = load_detector(detector, options), Workers(jobs).cores, Display(progress)
+    loaded, cores, display = load_detector(detector, options), Workers(jobs).cores, Display(progress)
     with display.waiting("Reading the data"):
         dataset = read_data(data, reading)
         ratings = dataset.ratings
@@ -64,7 +65,7 @@ def detect(
     )
 
     with display.computing("Scanning"):
-        found = screen.run(ratings, seed, known, cores)
+        found = loaded.run(ratings, seed, known, cores)
     options |= given(labels=labels, max_flagged=max_flagged, seed=seed)
     scan = Scan(
         accounts=_accounts(ratings, found),
@@ -75,22 +76,16 @@ def detect(
             "detect", spelt(data, dataset), reading=reading, detector=detector, **options, out="out"
         ),
         max_flagged=max_flagged,
-        false_alarms=_limit(screen.engine, labelled=labels is not None),
-        catches=screen.declared.catches,
-        misses=screen.declared.misses,
-        notes=(*notes, *screen.caveats(found)),
-        action=screen.declared.action,
+        false_alarms=loaded.false_alarm_limit(labelled=labels is not None),
+        catches=loaded.declared.catches,
+        misses=loaded.declared.misses,
+        notes=(*notes, *ACTIONS[loaded.declared.action].caveats(found)),
+        action=loaded.declared.action,
     )
     if output:
         with display.waiting("Writing the files"):
-            _write(scan, _sanitised_copy(dataset, screen, found), output)
+            _write(scan, _sanitised_copy(dataset, loaded, found), output)
     return scan
-
-
-def _limit(engine: object, *, labelled: bool) -> float | None:
-    if not isinstance(engine, Detector):
-        return None
-    return engine.limit if labelled else engine.false_alarms
 
 
 def _accounts(ratings: Ratings, found: Findings) -> pd.DataFrame:
@@ -120,10 +115,11 @@ def _items(ratings: Ratings, found: Findings) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*_ITEM_COLUMNS, "title", "ratings", "mean_with", "mean_without"])
 
 
-def _sanitised_copy(dataset: Dataset, screen: Screen, found: Findings) -> Copy:
-    if screen.declared.action == "remove":
+def _sanitised_copy(dataset: Dataset, loaded: LoadedDetector, found: Findings) -> Copy:
+    if loaded.declared.action == "remove":
         return dataset.copy_without(found.flagged)
-    return ".csv", lambda path: screen.sanitise(dataset.ratings, found).to_frame().to_csv(path, index=False)
+    kept = ACTIONS[loaded.declared.action].sanitise(dataset.ratings, found)
+    return ".csv", lambda path: kept.to_frame().to_csv(path, index=False)
 
 
 def _write(scan: Scan, sanitised: Copy, output: Output) -> None:

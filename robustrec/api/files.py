@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 
-from robustrec.catalogue.errors import InputError
+from robustrec.core.errors import InputError
 
 Content = bytes | str | Callable[[Path], object]
 """A file's content, or a function that writes it to the path that it is given."""

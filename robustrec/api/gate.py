@@ -7,15 +7,15 @@ from typing import Any, Self
 
 from robustrec.api.inputs import command_line, given, several
 from robustrec.api.publish import GATE_FILES, gate_files, output_beside, stored
-from robustrec.catalogue.declarations import locate, read_toml
-from robustrec.catalogue.errors import InputError
-from robustrec.catalogue.settings import Settings, validate
-from robustrec.data.source import Dataset
-from robustrec.experiment.baseline import compare
-from robustrec.experiment.gates import judge
-from robustrec.experiment.limits import Gate, Tolerance
-from robustrec.experiment.parts import shareable
-from robustrec.experiment.results import Judgement, Results, TargetSet
+from robustrec.core.declarations import locate, read_toml
+from robustrec.core.errors import InputError
+from robustrec.core.settings import Settings, validate
+from robustrec.core.sharing import shareable
+from robustrec.data.dataset import Dataset
+from robustrec.experiment.config.gate import Gate, Tolerance
+from robustrec.gates.baseline import compare
+from robustrec.gates.rules import judge
+from robustrec.results.schema import Judgement, Results, TargetSet
 
 
 class _Rules(Settings):

@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
-from robustrec.catalogue.declarations import import_object
-from robustrec.catalogue.errors import ReadingWarning
-from robustrec.catalogue.registry import RECOMMENDERS
-from robustrec.catalogue.settings import validate
+from robustrec.core.declarations import import_object
+from robustrec.core.errors import ReadingWarning
+from robustrec.core.registry import RECOMMENDERS
+from robustrec.core.settings import validate
+from robustrec.core.sharing import for_command, shareable
+from robustrec.data.dataset import Dataset, ReadOptions
 from robustrec.data.loading import load
-from robustrec.data.source import Dataset, ReadOptions
-from robustrec.experiment.parts import for_command, shareable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,7 +75,8 @@ def with_options(
 
 def _knn_settings(kind: object) -> Collection[str]:
     listing = RECOMMENDERS.get(str(kind).lower())
-    return import_object(listing.reference).model_fields if listing and ".knn." in listing.reference else ()
+    recommender = import_object(listing.reference) if listing else None
+    return recommender.model_fields if recommender and recommender.family == "user-knn" else ()
 
 
 def spelt(data: Data, dataset: Dataset) -> str:

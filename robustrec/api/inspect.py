@@ -3,7 +3,7 @@
 from typing import Unpack
 
 from robustrec.api.inputs import Data, Reading, read_quietly
-from robustrec.data.source import DataSummary
+from robustrec.data.dataset import DataSummary
 
 
 def inspect(data: Data, **reading: Unpack[Reading]) -> DataSummary:

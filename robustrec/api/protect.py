@@ -13,17 +13,17 @@ import pyarrow.csv
 
 from robustrec.api.files import Output
 from robustrec.api.inputs import Data, Reading, read_data
-from robustrec.catalogue.errors import InputError
-from robustrec.catalogue.settings import validate
+from robustrec.core.errors import InputError
+from robustrec.core.settings import validate
 from robustrec.data.arrays import Indices, Texts
+from robustrec.data.io.lists import OfferedLists, read_lists
+from robustrec.data.io.table import counted
 from robustrec.data.ratings import Ratings
-from robustrec.data.reading.lists import Offers, read_lists
-from robustrec.data.reading.table import counted
 from robustrec.data.scale import Scale
-from robustrec.defences.allocation import FILLED_UP, Allocation
-from robustrec.defences.cap import ALLOWANCE, CapKeys, ExposureCap, Shortfall
-from robustrec.defences.choosing import describe_choices, tight_cap
-from robustrec.defences.ready_lists import ReadyLists
+from robustrec.defences.cap.allocation import FILLED_UP, Allocation
+from robustrec.defences.cap.choosing import describe_choices, tight_cap
+from robustrec.defences.cap.limits import ALLOWANCE, CapKeys, ExposureCap, Shortfall
+from robustrec.defences.cap.ready_lists import ReadyLists
 from robustrec.reporting.progress import Display
 
 _FILES = ("lists.csv", "caps.csv")
@@ -90,7 +90,7 @@ def _on_the_scale(scale: Scale) -> str:
     )
 
 
-def _prepare(offers: Offers, ratings: Ratings, top: int, seed: int) -> tuple[ReadyLists, list[str]]:
+def _prepare(offers: OfferedLists, ratings: Ratings, top: int, seed: int) -> tuple[ReadyLists, list[str]]:
     """Also notes on whatever is odd about the lists."""
     ready = ReadyLists.of(offers, ratings, top, seed)
     named, counts = ready.recipients.ratings, ready.candidates.counts

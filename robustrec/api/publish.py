@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from robustrec.api.files import Content, Output
-from robustrec.catalogue.errors import InputError
-from robustrec.experiment.results import REPLAY_FOLDER, Results, read_results
-from robustrec.reporting.for_ci import to_junit, to_markdown
-from robustrec.reporting.pages import to_html, to_pdf
-from robustrec.reporting.sheets import budget_csv, metrics_csv
-from robustrec.reporting.view import describe
+from robustrec.core.errors import InputError
+from robustrec.reporting.render.for_ci import to_junit, to_markdown
+from robustrec.reporting.render.pages import to_html, to_pdf
+from robustrec.reporting.render.sheets import budget_csv, metrics_csv
+from robustrec.reporting.reports.run import describe
+from robustrec.results.schema import REPLAY_FOLDER, Results, read_results
 
 REPORT_FILES = ("report.html", "report.pdf")
 GATE_FILES = ("junit.xml", "summary.md")

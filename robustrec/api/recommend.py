@@ -8,18 +8,18 @@ import pandas as pd
 
 from robustrec.api.files import Output
 from robustrec.api.inputs import Data, Reading, given, read_data, recommender_entries
-from robustrec.catalogue.errors import InputError
-from robustrec.catalogue.settings import validate
+from robustrec.core.errors import InputError
+from robustrec.core.settings import validate
 from robustrec.data.loading import read_candidates
 from robustrec.data.splits import sample_users
-from robustrec.defences.allocation import Recipients
-from robustrec.defences.cap import ExposureCap
-from robustrec.defences.choosing import describe_choices
-from robustrec.defences.rankings import Rankings
-from robustrec.defences.ready_lists import cap_table
-from robustrec.experiment.grid import Contender, expand_recommenders, with_chosen_caps
-from robustrec.experiment.scenario import RecommenderEntry
-from robustrec.experiment.workers import Workers
+from robustrec.defences.cap.allocation import Recipients
+from robustrec.defences.cap.choosing import describe_choices
+from robustrec.defences.cap.limits import ExposureCap
+from robustrec.defences.cap.rankings import Rankings
+from robustrec.defences.cap.ready_lists import cap_table
+from robustrec.experiment.config.grid import RecommenderRun, expand_recommenders, with_chosen_caps
+from robustrec.experiment.config.scenario import RecommenderEntry
+from robustrec.experiment.execution.workers import Workers
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.listing import Lister, check_places
 from robustrec.reporting.progress import Display
@@ -53,12 +53,12 @@ def recommend(
     if top < 0:
         raise InputError(f"top cannot be {top}. Give the length of a list, or 0 for all.")
     entries = recommender_entries(model, similarity=similarity, neighbours=neighbours, threshold=threshold)
-    contender, *others = expand_recommenders(
+    recommender_run, *others = expand_recommenders(
         [validate(RecommenderEntry, each | given(cap=cap), "model") for each in entries], Path()
     )
     if others:
         raise InputError("`recommend` runs one model. To compare several, use `evaluate`.")
-    recommender, display = contender.recommender, Display(progress)
+    recommender, display = recommender_run.recommender, Display(progress)
     with display.waiting("Reading the data"):
         dataset = read_data(data, reading)
         ratings = dataset.ratings
@@ -72,8 +72,8 @@ def recommend(
         lister = Lister(recommender, recommender.fit(ratings, context), ratings, seed)
         table = (
             _ranked(lister, pairs, top)
-            if contender.cap is None
-            else _capped(contender, lister, pairs, top, context)
+            if recommender_run.cap is None
+            else _capped(recommender_run, lister, pairs, top, context)
         )
     if output:
         output.write({output.names[0]: lambda file: table.to_csv(file, index=False)})
@@ -85,23 +85,27 @@ def _ranked(lister: Lister, pairs: pd.DataFrame | None, top: int) -> pd.DataFram
 
 
 def _capped(
-    contender: Contender, lister: Lister, pairs: pd.DataFrame | None, top: int, context: Context
+    recommender_run: RecommenderRun, lister: Lister, pairs: pd.DataFrame | None, top: int, context: Context
 ) -> pd.DataFrame:
-    ratings, ranker, top = lister.ratings, contender.recommender, min(top, lister.ratings.n_items)
+    ratings, ranker, top = lister.ratings, recommender_run.recommender, min(top, lister.ratings.n_items)
     check_places(ratings.n_users, top, top)
-    if contender.automatic:
+    if recommender_run.automatic:
         sample = Query.lists(sample_users(ratings, context.seed, _VALIDATED_USERS), top or _USUAL_TOP)
-        (contender,) = with_chosen_caps([contender], ratings, sample, context)
-    cap = cast(ExposureCap, contender.cap)
+        (recommender_run,) = with_chosen_caps([recommender_run], ratings, sample, context)
+    cap = cast(ExposureCap, recommender_run.cap)
     if top and pairs is None:
         query = Query.lists(np.arange(ratings.n_users), top)
         recipients = Recipients.among(ratings, query.users, ratings.n_users, context.seed)
-        rankings = Rankings(lister.model, [ranker], query, recipients, once=contender.part.own)
+        rankings = Rankings(lister.model, [ranker], query, recipients, once=recommender_run.part.own)
         table, shortfall = lister.table(rankings.answer(ranker, cap)), rankings.shortfall(ranker, cap)
     else:
         table, shortfall = cap_table(_ranked(lister, pairs, 0), ratings, cap, top, context.seed)
         if top or pairs is None:
             table = table[table["score"].notna()].reset_index(drop=True)
-    notes = list(describe_choices({contender.part.name: contender.choice} if contender.choice else {}))
+    notes = list(
+        describe_choices(
+            {recommender_run.part.name: recommender_run.choice} if recommender_run.choice else {}
+        )
+    )
     table.attrs["notes"] = [*notes, shortfall.sentence(cap)] if shortfall.lists else notes
     return table

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from robustrec.api.publish import REPORT_FILES, output_beside, report_files, stored
-from robustrec.experiment.results import Results
+from robustrec.results.schema import Results
 
 
 def report(results: str | Path | Results, out: str | Path) -> Results:

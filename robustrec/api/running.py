@@ -9,16 +9,16 @@ from typing import Literal
 from robustrec.api.files import Output
 from robustrec.api.gate import Baseline
 from robustrec.api.publish import publish
-from robustrec.data.source import Dataset
-from robustrec.experiment.batches import Progress
-from robustrec.experiment.checkpoint import Checkpoint, fingerprint, versions
-from robustrec.experiment.gates import judge
-from robustrec.experiment.parts import shareable
-from robustrec.experiment.plan import Plan
-from robustrec.experiment.results import Measured, Results
-from robustrec.experiment.search.replays import replay_files
-from robustrec.experiment.workers import Workers
+from robustrec.core.sharing import shareable
+from robustrec.data.dataset import Dataset
+from robustrec.experiment.config.plan import Plan
+from robustrec.experiment.execution.batches import Progress
+from robustrec.experiment.execution.checkpoint import Checkpoint, fingerprint, versions
+from robustrec.experiment.execution.workers import Workers
+from robustrec.experiment.searches.auto.replays import replay_files
+from robustrec.gates.rules import judge
 from robustrec.reporting.progress import Display
+from robustrec.results.schema import Measured, Results
 
 Measure = Callable[[Plan, Workers, Checkpoint, Progress], Measured]
 

@@ -10,16 +10,16 @@ from robustrec.api.gate import Baseline
 from robustrec.api.inputs import Data, Reading, command_line, given, read_data, recommender_entries, spelt
 from robustrec.api.publish import run_output
 from robustrec.api.running import Job
-from robustrec.catalogue.declarations import is_file
-from robustrec.catalogue.errors import InputError
-from robustrec.data.source import Dataset
-from robustrec.experiment.plan import Plan
-from robustrec.experiment.results import Results, results_file
+from robustrec.core.declarations import is_file
+from robustrec.core.errors import InputError
+from robustrec.data.dataset import Dataset
+from robustrec.experiment.config.plan import Plan
+from robustrec.experiment.config.scenario import DataEntry, read_scenario, scenario_of
+from robustrec.experiment.execution.workers import Workers
 from robustrec.experiment.runner import run_plan
-from robustrec.experiment.scenario import DataEntry, read_scenario, scenario_of
-from robustrec.experiment.search.task import most_search_fits
-from robustrec.experiment.workers import Workers
+from robustrec.experiment.searches.auto.task import most_search_fits
 from robustrec.reporting.progress import Display
+from robustrec.results.schema import Results, results_file
 
 EVALUATED = ("plain", "confstrict", "weighted", "imputation-ds", "popularity", "bias")
 

@@ -5,19 +5,17 @@ from typing import Any, Unpack
 
 from robustrec.api.files import Output
 from robustrec.api.inputs import Data, Reading, given, read_data
-from robustrec.catalogue.errors import InputError, suggest
-from robustrec.experiment.plan import Plan
-from robustrec.experiment.scenario import scenario_of
-from robustrec.experiment.tuning import BANDWIDTHS, search_bandwidth, search_weights
-from robustrec.experiment.workers import Workers
-from robustrec.metrics.names import RANKED, higher_is_better
+from robustrec.core.errors import InputError, suggest
+from robustrec.experiment.config.plan import Plan
+from robustrec.experiment.config.scenario import scenario_of
+from robustrec.experiment.execution.workers import Workers
+from robustrec.experiment.searches.tuning import BANDWIDTHS, search_bandwidth, search_weights
+from robustrec.metrics.registry import RANKED, higher_is_better
 from robustrec.recommenders.imputation.recommender import ImputationDS
-from robustrec.recommenders.knn.rankers import Weighted
-from robustrec.reporting.pages import to_html
+from robustrec.recommenders.user_knn.rankers import Graded, Weighted
 from robustrec.reporting.progress import Display
-from robustrec.reporting.tuning import Tuning, describe_tuning
-
-_GRADED = "robustrec.recommenders.knn.rankers:Graded"
+from robustrec.reporting.render.pages import to_html
+from robustrec.reporting.reports.tuning import Tuning, describe_tuning
 
 
 def tune(
@@ -41,7 +39,7 @@ def tune(
     metrics = [f"{name}@{top}" for name in RANKED]
     entries: list[dict[str, Any]]
     if model == "weighted":
-        search, entries = search_weights, [{"kind": _GRADED, **knn}]
+        search, entries = search_weights, [{"kind": Graded, **knn}]
         default = dict(zip(("w", "a1", "a2", "a3"), (Weighted().w, *Weighted().weights), strict=True))
     elif model == "imputation-ds":
         search, default = search_bandwidth, {"h": ImputationDS().h}

@@ -10,22 +10,20 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from robustrec.attacks.base import Campaign, Engine, Goal, Profiles
+from robustrec.attacks.base import Campaign, Engine, Profiles
 from robustrec.attacks.disguise import Timing, new_ids, new_times
-from robustrec.attacks.own import well_formed
-from robustrec.attacks.profile import ProfileEngine
-from robustrec.attacks.replay import ReplayEngine
-from robustrec.catalogue.declarations import is_file
-from robustrec.catalogue.errors import InputError, PluginError
-from robustrec.catalogue.guarding import call_guarded, is_own
-from robustrec.catalogue.loading import Declared, load_declared
-from robustrec.catalogue.registry import ATTACK_ENGINES
+from robustrec.attacks.external import OwnEngine
+from robustrec.core.declarations import is_file, locate, read_toml
+from robustrec.core.errors import InputError, PluginError
+from robustrec.core.loading import Declared, engine_class, load_declared
+from robustrec.core.requirements import Requirements
 from robustrec.data.arrays import Flags, Floats, Indices
+from robustrec.data.feedback import Goal
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
 
 
-class Conduct(Declared):
+class AttackKeys(Declared):
     """The keys that any attack takes, whatever its engine."""
 
     knows: str = ""
@@ -50,81 +48,70 @@ class Fakes:
 
 @dataclass(frozen=True)
 class Attack:
-    conduct: Conduct
+    keys: AttackKeys
     engine: Engine
-    base: Path = Path()  # where the files that it names are
-
-    @property
-    def detector(self) -> str | None:
-        """The one that the engine wants a copy of."""
-        name = getattr(self.engine, "detector", None)
-        return name if isinstance(name, str) else None
+    own: bool
+    requires: Requirements
+    base: Path  # where the files that it names are
 
     def check_goal(self, goal: Goal, name: str) -> None:
-        if goal not in self.conduct.goals:
-            raise InputError(f"The attack {name!r} cannot {goal}. Set its goal to {self.conduct.goals[0]}.")
+        if goal not in self.keys.goals:
+            raise InputError(f"The attack {name!r} cannot {goal}. Set its goal to {self.keys.goals[0]}.")
 
     def check_data(self, genuine: Ratings, named_targets: Indices | None) -> None:
-        scale = genuine.scale
-        for rating in self.conduct.target_ratings or ():
-            if not scale.low <= rating <= scale.high:
+        for rating in self.keys.target_ratings or ():
+            if not (scale := genuine.scale).low <= rating <= scale.high:
                 raise InputError(
                     f"target_ratings has {rating:g}, but ratings run from {scale.low:g} to {scale.high:g}."
                 )
-        if isinstance(self.engine, ReplayEngine):
-            self.engine.check(genuine, named_targets)
+        self.engine.check_data(genuine, named_targets)
 
     def accounts(self, asked: int, *, stated: bool = True) -> int:
         """How many it will forge. A file of profiles gives all of its own, unless fewer were asked for."""
-        if isinstance(self.engine, ReplayEngine):
-            return min(asked, self.engine.accounts) if stated else self.engine.accounts
-        return asked
+        if (ready := self.engine.ready_accounts) is None:
+            return asked
+        return min(asked, ready) if stated else ready
 
     def forge(self, genuine: Ratings, campaign: Campaign, rng: Generator) -> Fakes:
         """Legal, named and dated fake accounts, to be `joined` to the genuine ones."""
-        conduct = self.conduct
+        keys = self.keys
         known = self._known(genuine, rng)
         copy = campaign.detector and partial(self._scan_dated, campaign.detector, known, rng.spawn(1)[0])
         lent = replace(campaign, targets=campaign.targets.copy(), detector=copy)
-        profiles = call_guarded("attack", self.engine, "forge", conduct.timeout, known, lent, rng)
-        if is_own(self.engine):
-            profiles = well_formed(profiles, campaign, f"The attack {type(self.engine).__name__}")
+        profiles = self.engine.forge(known, lent, rng)
         _check(profiles, campaign, genuine.n_items)
         self._check_fillers(profiles.accounts[~np.isin(profiles.items, campaign.targets)], campaign.fillers)
         profiles = self._restrained(profiles, campaign, rng)
         values = self._values(profiles, campaign, genuine.scale, rng)
         ids = new_ids(genuine.user_ids, campaign.accounts, rng)
-        times = new_times(genuine, profiles.accounts, conduct.timing, rng)
+        times = new_times(genuine, profiles.accounts, keys.timing, rng)
         return Fakes(replace(profiles, values=values).as_ratings(genuine, ids, times), profiles.segment)
 
     def _restrained(self, profiles: Profiles, campaign: Campaign, rng: Generator) -> Profiles:
         """Less the ratings that `max_length` and `target_share` leave out. No account is left with none."""
-        profiles = profiles.shortened(self.conduct.max_length, rng, spared=campaign.targets)
+        profiles = profiles.shortened(self.keys.max_length, rng, spared=campaign.targets)
         aimed = np.isin(profiles.items, campaign.targets)
         has_fillers = np.bincount(profiles.accounts[~aimed], minlength=profiles.count) > 0
-        voters = max(round((self.conduct.target_share or 1) * profiles.count), 1)
+        voters = max(round((self.keys.target_share or 1) * profiles.count), 1)
         return profiles.keeping(~(aimed & (profiles.accounts >= voters) & has_fillers[profiles.accounts]))
 
     def _values(self, profiles: Profiles, campaign: Campaign, scale: Scale, rng: Generator) -> Floats:
-        conduct, aimed = self.conduct, np.isin(profiles.items, campaign.targets)
+        keys, aimed = self.keys, np.isin(profiles.items, campaign.targets)
         away = -1 if campaign.goal == "push" else 1
-        moves = rng.normal(
-            away * (conduct.filler_shift or 0) * scale.star, conduct.noise * scale.star, len(aimed)
-        )
-        if conduct.filler_shift:
+        moves = rng.normal(away * (keys.filler_shift or 0) * scale.star, keys.noise * scale.star, len(aimed))
+        if keys.filler_shift:
             # Rounded by lot, so that half a step moves half of the ratings.
             moves += scale.step * rng.uniform(-0.5, 0.5, len(aimed))
         values = profiles.values + ~aimed * moves
-        if conduct.target_ratings:
-            values[aimed] = np.take(conduct.target_ratings, profiles.accounts[aimed], mode="wrap")
-        if conduct.target_shift:
+        if keys.target_ratings:
+            values[aimed] = np.take(keys.target_ratings, profiles.accounts[aimed], mode="wrap")
+        if keys.target_shift:
             values += aimed * away * _shift(scale)
         return values
 
     def _check_fillers(self, raters: Indices, fillers: int | None) -> None:
         """Too many are an error: cutting them down would report a weaker attack than the one written."""
-        selected = self.engine.selected if isinstance(self.engine, ProfileEngine) else None
-        most = np.bincount(raters).max(initial=0) - (selected.count if selected else 0)
+        most = np.bincount(raters).max(initial=0) - self.engine.selected_items
         if fillers is not None and most > fillers:
             raise PluginError(
                 f"The attack gave an account {most:,} ratings besides targets, but fillers is {fillers}. "
@@ -137,28 +124,33 @@ class Attack:
         """Joining undated fakes to `known` drops all times, but the defender's detector will have them."""
         fakes = ratings.users[len(known) :] - known.n_users
         if ratings.times is None and known.times is not None and len(fakes) and fakes.min() >= 0:
-            times = new_times(known, fakes, self.conduct.timing, rng)
+            times = new_times(known, fakes, self.keys.timing, rng)
             ratings = replace(ratings, times=np.r_[known.times, times])
         return detector(ratings)
 
     def _known(self, genuine: Ratings, rng: Generator) -> Ratings:
-        if self.conduct.knowledge == 1:
+        if self.keys.knowledge == 1:
             return genuine
-        return genuine.keeping(rng.permutation(len(genuine)) < np.ceil(self.conduct.knowledge * len(genuine)))
+        return genuine.keeping(rng.permutation(len(genuine)) < np.ceil(self.keys.knowledge * len(genuine)))
 
 
 def load_attack(kind: str | object, options: Mapping[str, Any] | None = None, base: Path = Path()) -> Attack:
     """A built-in name, a TOML file, "module:Class", a class or an engine, with `options` over its keys."""
     keys, where = dict(options or {}), f"attack {kind!r}"
-    conduct, engine = load_declared("attacks", kind, keys, base, Conduct, ATTACK_ENGINES)
+    shared, engine, own = load_declared("attacks", kind, keys, base, AttackKeys)
     if not callable(getattr(engine, "forge", None)):
         raise InputError(f"The {where} must give an object with the method `forge(known, campaign, rng)`.")
     # A path is relative to the file that states it.
     if isinstance(kind, str) and is_file(kind) and not keys.keys() & {"profiles", "detector"}:
         base = (base / kind).parent
-    if isinstance(engine, ReplayEngine):
-        engine = engine.located(base)
-    return Attack(conduct, engine, base.absolute())
+    requires = frozenset([*shared.requires, *getattr(engine, "requires", ())])
+    engine = OwnEngine(wrapped=engine, timeout=shared.timeout) if own else engine.located(base)
+    return Attack(shared, engine, own, requires, base.absolute())
+
+
+def bundled_engine(attack: str) -> type[Engine]:
+    """The class behind a built-in attack."""
+    return engine_class("attacks", read_toml(locate("attacks", attack))["engine"])
 
 
 def _shift(scale: Scale) -> float:

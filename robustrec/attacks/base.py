@@ -3,18 +3,21 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
 
-from robustrec.catalogue.settings import Settings
+from robustrec.core.requirements import NOTHING, Requirements
+from robustrec.core.settings import Settings
 from robustrec.data.arrays import Flags, Floats, Indices, places_in_runs
+from robustrec.data.events import Events
+from robustrec.data.feedback import Goal
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
 
-Goal = Literal["push", "nuke"]
 Profile = tuple[Indices, Floats]  # items, and their ratings
 
 FEW_TARGETS = 4  # the default number
@@ -56,17 +59,20 @@ class Profiles:
         kept[order[places_in_runs(self.accounts[order]) < most]] = True
         return self.keeping(kept)
 
-    def with_fillers(self, crews: Sequence[Profile]) -> Self:
+    def with_fillers(self, fillers: Sequence[Profile]) -> Self:
         """The accounts take turns at these profiles."""
-        items, values = zip(*(crews[account % len(crews)] for account in range(self.count)), strict=True)
+        items, values = zip(*(fillers[account % len(fillers)] for account in range(self.count)), strict=True)
         accounts = np.repeat(np.arange(self.count), [len(each) for each in items])
         return self.extended(accounts, np.concatenate(items), np.concatenate(values))
 
     def as_ratings(self, like: Ratings, ids: Ids | None = None, times: Floats | None = None) -> Ratings:
         """On the catalogue and scale of `like`. Without `ids`, for an attacker's own trials."""
         ids = ids or Ids.of(f"fake {account}" for account in range(self.count))
-        values = like.scale.snap(self.values)
-        return Ratings.of(ids, like.item_ids, self.accounts, self.items, values, like.scale, times)
+        users, items = self.accounts.astype(np.int32), self.items.astype(np.int32)
+        actions = Events(
+            user_ids=ids, item_ids=like.item_ids, users=users, items=items, values=self.values, times=times
+        )
+        return Ratings.of_events(like.feedback.legalise(actions), like.feedback)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +100,7 @@ class Campaign:
             count=self.accounts,
             accounts=turns // each,
             items=self.targets[turns % len(self.targets)],
-            values=np.full(len(turns), self.extreme(known.scale), np.float64),
+            values=np.full(len(turns), known.feedback.action(self.goal), np.float64),
         )
 
 
@@ -108,7 +114,48 @@ def room_for_targets(ratings: Ratings) -> int:
 
 
 class Engine(Settings):
-    """An engine only proposes; `Attack` holds it to the rules."""
+    """The base class of an attack's logic. Its fields are the settings that the attack's file may give.
+
+    An engine only proposes profiles. They are then checked, made legal, named and dated for it.
+    """
+
+    requires: ClassVar[Requirements] = NOTHING
+    quick: ClassVar[bool] = False  # it trains no model, so `auto` can afford to try its attacks
+    copies_users: ClassVar[bool] = False  # each fake starts from one genuine profile
+    mixable: ClassVar[bool] = True  # it needs nothing but the ratings, so a mixture can hold its accounts
 
     @abstractmethod
-    def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles: ...
+    def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
+        """Propose a profile for each of `campaign.accounts`, from the `known` ratings and `rng` alone."""
+
+    def located(self, base: Path) -> Self:
+        """This engine, with any file that it names looked for in `base`."""
+        return self
+
+    def check_data(self, genuine: Ratings, named_targets: Indices | None) -> None:
+        """Raise InputError, before any work starts, if it cannot attack this data."""
+
+    @property
+    def stated(self) -> object:
+        """The object whose settings go into the results."""
+        return self
+
+    @property
+    def ready_accounts(self) -> int | None:
+        """How many profiles it holds, if it does not forge them to order."""
+        return None
+
+    @property
+    def selected_items(self) -> int:
+        """How many items each fake rates besides its targets and fillers."""
+        return 0
+
+    @property
+    def evaded_detector(self) -> str | None:
+        """The detector that it wants a copy of, as `Campaign.detector`."""
+        return None
+
+    @property
+    def search_effort(self) -> int | None:
+        """For a search among other attacks, the most fits for one goal, size and defence."""
+        return None

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robustrec.attacks.base import Goal
-from robustrec.catalogue.errors import InputError
+from robustrec.core.errors import InputError
 from robustrec.data.arrays import Indices
+from robustrec.data.feedback import Goal
+from robustrec.data.io.table import Cells, text_column
 from robustrec.data.ratings import Ratings
-from robustrec.data.reading.table import Cells, text_column
 
 _HANDFUL = 3
 _NUKE_CHOICE = 3  # nuke targets come from this many times as many favourites, so that trials differ
@@ -37,11 +37,11 @@ def default_targets(known: Ratings, goal: Goal, count: int, seed: int) -> Indice
             f"{count} targets need more than the {len(rated)} rated items. Ask for fewer. "
             f'Ids go in a list: ["{count}"].'
         )
-    lots = known.item_ids.lots(seed, "targets")
+    hash_keys = known.item_ids.hash_keys(seed, "targets")
     pool = _push_pool(known, rated, count) if goal == "push" else _nuke_pool(known, rated, count)
     # One from each band of popularity, since success depends on it more than on anything else.
-    bands = np.array_split(pool[np.lexsort((lots[pool], known.item_counts[pool]))], count)
-    return np.array([band[lots[band].argmin()] for band in bands])
+    bands = np.array_split(pool[np.lexsort((hash_keys[pool], known.item_counts[pool]))], count)
+    return np.array([band[hash_keys[band].argmin()] for band in bands])
 
 
 def _push_pool(known: Ratings, rated: Indices, count: int) -> Indices:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import robustrec
 from robustrec.cli import options as o
-from robustrec.cli.verdicts import conclude
+from robustrec.cli.stored import conclude
 
 
 @o.sharing(o.CAP, *o.READING, o.ITEMS, o.SEED_OVERRIDE, o.JOBS, o.SCHEDULER)

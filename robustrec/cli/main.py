@@ -8,9 +8,9 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from robustrec.catalogue.errors import InputError, PluginError, RunError, traced
-from robustrec.catalogue.streams import standard_streams
-from robustrec.cli import experiments, searches, tools, verdicts
+from robustrec.cli import experiments, searches, stored, tools
+from robustrec.core.errors import InputError, PluginError, RunError, traced
+from robustrec.core.streams import standard_streams
 from robustrec.reporting.text import printable
 
 
@@ -43,8 +43,8 @@ for command in (
     experiments.evaluate,
     searches.tune,
     searches.budget,
-    verdicts.report,
-    verdicts.gate,
+    stored.report,
+    stored.gate,
     tools.inspect,
 ):
     app.command()(command)

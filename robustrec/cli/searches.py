@@ -7,7 +7,7 @@ from typer import Option
 
 import robustrec
 from robustrec.cli import options as o
-from robustrec.cli.verdicts import conclude
+from robustrec.cli.stored import conclude
 from robustrec.reporting.text import printable
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 import robustrec
-from robustrec.catalogue.declarations import summaries
-from robustrec.catalogue.registry import RECOMMENDERS
 from robustrec.cli import options as o
+from robustrec.core.declarations import summaries
+from robustrec.core.registry import RECOMMENDERS
 from robustrec.reporting.text import printable
 
 
@@ -93,8 +93,8 @@ def detect(
     **shared: Any,
 ) -> None:
     """Look for fake accounts, and write a copy of the data without them."""
-    from robustrec.reporting.scan import summarise_scan
-    from robustrec.reporting.terminal import show
+    from robustrec.reporting.render.terminal import show
+    from robustrec.reporting.reports.scan import summarise_scan
 
     scan = robustrec.detect(
         data,
@@ -159,7 +159,7 @@ def inspect(
     **shared: Any,
 ) -> None:
     """Show how a file is read."""
-    from robustrec.reporting.reading import describe_reading
+    from robustrec.reporting.sections.reading import describe_reading
 
     summary = robustrec.inspect(data, **shared)
     if as_json:

@@ -40,11 +40,11 @@ def places_in_runs(groups: Indices) -> Indices:
 
 
 def pair_order(rows: Any, columns: Any, width: int) -> Indices:
-    """The order that sorts pairs by row and then by column, which is below `width`."""
+    """The order that sorts pairs by row and then by column, which is below `width`. It is stable."""
     keys = np.asarray(rows, np.int64) * width + columns
     bits = len(keys).bit_length()
     if int(keys.max(initial=0)).bit_length() + bits > 63:
-        return np.argsort(keys)
+        return np.argsort(keys, kind="stable")
     # Sorting keys that carry their position in the low bits is several times faster than argsort.
     keys <<= bits
     keys |= np.arange(len(keys))

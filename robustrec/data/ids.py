@@ -25,13 +25,19 @@ class Ids:
     def __len__(self) -> int:
         return len(self.names)
 
+    def concat(self, others: "Ids") -> "Ids":
+        return Ids(np.concatenate([self.names, others.names]))
+
     @cached_property
     def keys(self) -> Keys:
         """A hash of each id."""
         return pd.util.hash_array(self.names, categorize=False)
 
-    def lots(self, seed: int, purpose: str) -> Keys:
-        """A random number for each id that stays the same whatever other ids there are."""
+    def hash_keys(self, seed: int, purpose: str) -> Keys:
+        """A random number for each id that stays the same whatever other ids there are.
+
+        `purpose` is hashed, so rewording one changes figures and breaks stored baselines.
+        """
         return combine(self.keys, np.uint64(derive_seed(seed, purpose)))
 
     def find(self, names: Iterable[str]) -> Indices:

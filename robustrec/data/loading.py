@@ -11,26 +11,26 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from robustrec.catalogue.errors import InputError, suggest
-from robustrec.data import movielens
+from robustrec.core.errors import InputError, suggest
 from robustrec.data.arrays import Flags
-from robustrec.data.demo import demo
+from robustrec.data.dataset import Copy, Dataset, DataSummary, ReadOptions
+from robustrec.data.datasets import movielens
+from robustrec.data.datasets.demo import demo
 from robustrec.data.ids import Ids
-from robustrec.data.ratings import Ratings
-from robustrec.data.reading.companions import (
+from robustrec.data.io.companions import (
     read_candidates,
     read_columns,
     read_items,
     read_labels,
     read_profiles,
 )
-from robustrec.data.reading.entries import Entries, long_entries, merge
-from robustrec.data.reading.files import File
-from robustrec.data.reading.formats import read_table
-from robustrec.data.reading.roles import given_roles, infer_roles
-from robustrec.data.reading.table import Table
-from robustrec.data.reading.wide import looks_wide, wide_entries
-from robustrec.data.source import Copy, Dataset, DataSummary, ReadOptions
+from robustrec.data.io.entries import Entries, long_entries, merge
+from robustrec.data.io.files import File
+from robustrec.data.io.formats import read_table
+from robustrec.data.io.roles import given_roles, infer_roles
+from robustrec.data.io.table import RawTable
+from robustrec.data.io.wide import looks_wide, wide_entries
+from robustrec.data.ratings import Ratings
 
 __all__ = ["load", "read_candidates", "read_columns", "read_labels", "read_profiles"]
 
@@ -110,7 +110,7 @@ def _read(name: str, source: File | pd.DataFrame, options: ReadOptions, items: F
     return Dataset(ratings, summary, paths, copier, options=options)
 
 
-def _entries(table: Table, options: ReadOptions) -> Entries:
+def _entries(table: RawTable, options: ReadOptions) -> Entries:
     if not any(map(any, table.samples)):
         raise table.error("there are no ratings in it. Each row needs a user, an item and a rating.")
     if options.columns == "wide" or (not options.columns and looks_wide(table)):
@@ -140,5 +140,6 @@ def _summary(name: str, ratings: Ratings, notes: list[str], **account: Any) -> D
         density=len(ratings) / ratings.n_users / ratings.n_items,
         timestamps=ratings.times is not None,
         notes=tuple(notes),
+        doubts=tuple(note for note in notes if note.startswith("Check:")),
         **account,
     )

@@ -1,4 +1,4 @@
-"""Immutable sparse ratings."""
+"""Who rated, clicked or bought what: one immutable, sparse entry for each user and item."""
 
 import hashlib
 from dataclasses import dataclass, fields, replace
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from robustrec.core.requirements import Requirement, Requirements
 from robustrec.data.arrays import (
     Flags,
     Floats,
@@ -20,6 +21,8 @@ from robustrec.data.arrays import (
     read_only,
     starts_of,
 )
+from robustrec.data.events import Events
+from robustrec.data.feedback import Feedback
 from robustrec.data.ids import Ids
 from robustrec.data.scale import Scale
 
@@ -36,6 +39,8 @@ class ItemInfo:
 class Ratings:
     """One entry a rating, sorted by user and then item, with no pair twice.
 
+    For clicks or purchases, an entry's value is the weighted count of its events. `feedback` says which.
+
     Ratings derived from these keep every position: a user or item may be left with no entries, and
     new accounts come after the old ones.
     """
@@ -45,8 +50,9 @@ class Ratings:
     users: Indices  # int32
     items: Indices  # int32
     values: Floats  # float32
-    scale: Scale
+    feedback: Feedback
     times: Floats | None = None  # float64 Unix seconds, NaN where unknown
+    log: Events | None = None  # the events behind exactly these entries; read it through `events`
     item_info: ItemInfo | None = None
 
     def __post_init__(self) -> None:
@@ -62,7 +68,7 @@ class Ratings:
         users: Any,
         items: Any,
         values: Any,
-        scale: Scale,
+        feedback: Feedback,
         times: Any = None,
     ) -> Self:
         """From entries in any order, with no pair twice."""
@@ -73,8 +79,29 @@ class Ratings:
             users=np.asarray(users, np.int32)[order],
             items=np.asarray(items, np.int32)[order],
             values=np.asarray(values, np.float32)[order],
-            scale=scale,
+            feedback=feedback,
             times=None if times is None else np.asarray(times, np.float64)[order],
+        )
+
+    @classmethod
+    def of_events(cls, events: Events, feedback: Feedback) -> Self:
+        """With the events of each user and item merged as `feedback` says."""
+        order = pair_order(events.users, events.items, len(events.item_ids))
+        users, items = events.users[order], events.items[order]
+        first = np.ones(len(order), bool)
+        first[1:] = (users[1:] != users[:-1]) | (items[1:] != items[:-1])
+        values, times = feedback.aggregate(events, order, first)
+        if not first.all():
+            users, items = users[first], items[first]
+        return cls(
+            user_ids=events.user_ids,
+            item_ids=events.item_ids,
+            users=users,
+            items=items,
+            values=values,
+            feedback=feedback,
+            times=times,
+            log=_in_sequence(events, order) if feedback.keeps_log else None,
         )
 
     def __len__(self) -> int:
@@ -87,6 +114,47 @@ class Ratings:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self.__post_init__()
+
+    @property
+    def scale(self) -> Scale:
+        """Raises InputError for events, which have none."""
+        return self.feedback.scale
+
+    @property
+    def relevant(self) -> Flags:
+        """Marks the liked ratings, or every event."""
+        return self.feedback.relevant(self.values)
+
+    @property
+    def provides(self) -> Requirements:
+        dated = self.times is not None
+        has: dict[Requirement, bool] = {
+            self.feedback.name: True,
+            "times": dated,
+            "order": dated or bool(self.log and self.log.ordered),
+        }
+        return frozenset(need for need, met in has.items() if met)
+
+    @property
+    def events(self) -> Events:
+        """By user, and each user's in the order in which they happened where that is known."""
+        if self.log is not None:
+            return self.log
+        events = Events(
+            user_ids=self.user_ids,
+            item_ids=self.item_ids,
+            users=self.users,
+            items=self.items,
+            values=self.values,
+            times=self.times,
+        )
+        return _in_sequence(events, np.arange(len(self)))
+
+    @cached_property
+    def event_entries(self) -> Indices:
+        """For each of `events`, the position of its entry."""
+        events, width = self.events, np.int64(self.n_items)
+        return np.searchsorted(self.users * width + self.items, events.users * width + events.items)
 
     @property
     def n_users(self) -> int:
@@ -106,7 +174,7 @@ class Ratings:
 
     @cached_property
     def mean(self) -> float:
-        return float(self.values.mean(dtype=np.float64)) if len(self) else self.scale.stars(3)
+        return float(self.values.mean(dtype=np.float64)) if len(self) else 0.0
 
     @cached_property
     def user_means(self) -> Floats:
@@ -142,9 +210,10 @@ class Ratings:
         shape = (self.n_users, self.n_items)
         return sparse.csr_array((values, self.items, starts_of(self.user_counts)), shape=shape)
 
-    def keeping(self, entries: Flags | slice) -> Self:
+    def keeping(self, entries: Flags) -> Self:
         return replace(
             self,
+            log=None if self.log is None else self.log.take(entries[self.event_entries]),
             users=self.users[entries],
             items=self.items[entries],
             values=self.values[entries],
@@ -160,7 +229,9 @@ class Ratings:
         place = np.full(self.n_users, -1, np.int32)
         place[users] = np.arange(len(users))
         theirs = self.keeping(place[self.users] >= 0)
-        return replace(theirs, user_ids=Ids(self.user_ids.names[users]), users=place[theirs.users])
+        ids, log = Ids(self.user_ids.names[users]), theirs.log
+        log = None if log is None else replace(log, user_ids=ids, users=place[log.users])
+        return replace(theirs, user_ids=ids, users=place[theirs.users], log=log)
 
     def title(self, item: int) -> str:
         return "" if self.item_info is None else self.item_info.titles[item]
@@ -170,7 +241,8 @@ class Ratings:
         undated = self.times is None or others.times is None
         return replace(
             self,
-            user_ids=Ids(np.concatenate([self.user_ids.names, others.user_ids.names])),
+            user_ids=self.user_ids.concat(others.user_ids),
+            log=None if self.log is None else self.log.concat(others.events),
             users=np.concatenate([self.users, others.users + np.int32(self.n_users)]),
             items=np.concatenate([self.items, others.items]),
             values=np.concatenate([self.values, others.values]),
@@ -190,7 +262,20 @@ class Ratings:
     def digest(self) -> str:
         """SHA-256 of the ids, ratings and times, whatever file they came from."""
         digest = hashlib.sha256()
-        for part in (self.user_ids.keys, self.item_ids.keys, self.users, self.items, self.values, self.times):
+        parts = [self.user_ids.keys, self.item_ids.keys, self.users, self.items, self.values, self.times]
+        if log := self.log:
+            parts += [log.users, log.items, log.values, log.times, log.kinds]
+        for part in parts:
             if part is not None:
                 digest.update(np.ascontiguousarray(part).data)
         return digest.hexdigest()
+
+
+def _in_sequence(events: Events, by_pair: Indices) -> Events:
+    """By user and then by time. Ties go by item, so that the order of a file's rows changes nothing."""
+    if events.ordered:
+        return events.take(np.argsort(events.users, kind="stable"))
+    if events.times is None:
+        return events.take(by_pair)
+    ranks = np.unique(events.times[by_pair], return_inverse=True)[1]
+    return replace(events.take(by_pair[pair_order(events.users[by_pair], ranks, len(ranks))]), ordered=True)

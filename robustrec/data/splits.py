@@ -1,35 +1,79 @@
-"""Folds and samples. They come from hashes of ids, so a slightly larger export splits almost alike."""
+"""Which ratings are held out, and samples of users.
+
+Chance comes from hashes of ids, so a slightly larger export splits almost alike.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
+from robustrec.core.requirements import NOTHING, Requirements
 from robustrec.data.arrays import Flags, Indices, Keys
 from robustrec.data.hashing import combine
 from robustrec.data.ratings import Ratings
 
 
-def held_out_fold(ratings: Ratings, seed: int, fold: int, folds: int) -> Flags:
-    """Marks the entries of one fold; each entry is in exactly one."""
-    return entry_lots(ratings, seed, "fold") % np.uint64(folds) == fold
+class Split(ABC):
+    """Divides the data for each trial. It divides the ratings of some users as it does those of all."""
+
+    requires: ClassVar[Requirements] = NOTHING
+    one_per_user: ClassVar[bool] = False  # whether a trial holds out one item a user, as hit rates need
+    disjoint: ClassVar[bool] = True  # whether no entry is held out in two trials
+
+    @abstractmethod
+    def held_out(self, ratings: Ratings, trial: int) -> Flags:
+        """Marks the entries that this trial holds out."""
+
+    def train(self, ratings: Ratings, trial: int) -> Ratings:
+        return ratings.keeping(~self.held_out(ratings, trial))
 
 
-def held_out_singles(ratings: Ratings, seed: int, run: int) -> Flags:
-    """Marks one entry of every user who has at least two."""
-    lots = entry_lots(ratings, seed, f"leave-one-out {run}")
-    lowest = np.full(ratings.n_users, np.iinfo(np.uint64).max, np.uint64)
-    np.minimum.at(lowest, ratings.users, lots)
-    return (lots == lowest[ratings.users]) & (ratings.user_counts[ratings.users] > 1)
+@dataclass(frozen=True)
+class KFold(Split):
+    """Each entry is in exactly one fold."""
+
+    seed: int
+    folds: int
+
+    def held_out(self, ratings: Ratings, trial: int) -> Flags:
+        return entry_keys(ratings, self.seed, "fold") % np.uint64(self.folds) == trial
+
+
+@dataclass(frozen=True)
+class LeaveOneOut(Split):
+    """One random entry of every user who has at least two."""
+
+    one_per_user: ClassVar[bool] = True
+    disjoint: ClassVar[bool] = False
+
+    seed: int
+
+    def held_out(self, ratings: Ratings, trial: int) -> Flags:
+        keys = entry_keys(ratings, self.seed, f"leave-one-out {trial}")
+        lowest = np.full(ratings.n_users, np.iinfo(np.uint64).max, np.uint64)
+        np.minimum.at(lowest, ratings.users, keys)
+        return (keys == lowest[ratings.users]) & (ratings.user_counts[ratings.users] > 1)
+
+
+@dataclass(frozen=True)
+class NoSplit(Split):
+    def held_out(self, ratings: Ratings, trial: int) -> Flags:
+        return np.zeros(len(ratings), bool)
 
 
 def sample_users(ratings: Ratings, seed: int, count: int) -> Indices:
     """Up to `count` users, ascending."""
-    return np.sort(np.argsort(ratings.user_ids.lots(seed, "sample"))[:count]).astype(np.int32)
+    return np.sort(np.argsort(ratings.user_ids.hash_keys(seed, "sample"))[:count]).astype(np.int32)
 
 
 def draw_panel(ratings: Ratings, seed: int, count: int) -> Indices:
     """Up to `count` of the users who have ratings, ascending."""
     present = np.flatnonzero(ratings.user_counts)
-    return present[np.sort(np.argsort(ratings.user_ids.lots(seed, "panel")[present])[:count])]
+    return present[np.sort(np.argsort(ratings.user_ids.hash_keys(seed, "panel")[present])[:count])]
 
 
-def entry_lots(ratings: Ratings, seed: int, purpose: str) -> Keys:
-    return combine(ratings.user_ids.lots(seed, purpose)[ratings.users], ratings.item_ids.keys[ratings.items])
+def entry_keys(ratings: Ratings, seed: int, purpose: str) -> Keys:
+    users = ratings.user_ids.hash_keys(seed, purpose)
+    return combine(users[ratings.users], ratings.item_ids.keys[ratings.items])

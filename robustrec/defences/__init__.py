@@ -1,1 +1,1 @@
-"""Defences that work on any recommender."""
+"""What is done about fakes: removal, quarantine and the exposure cap."""

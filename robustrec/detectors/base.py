@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from numpy.random import Generator
 from pydantic import BeforeValidator
 
-from robustrec.catalogue.settings import Settings, parse_share
+from robustrec.core.requirements import RATINGS, Requirements
+from robustrec.core.settings import Settings, parse_share
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.data.ratings import Ratings
 
@@ -40,6 +41,8 @@ def _under_a_half(given: Any) -> float:
 
 class Detector(Settings):
     """The base of the built-in engines. A user's class needs only `scan(ratings, rng)`."""
+
+    requires: ClassVar[Requirements] = RATINGS
 
     false_alarms: Annotated[float, BeforeValidator(_under_a_half)] = 0.002
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from robustrec.catalogue.errors import InputError, PluginError, foreign_lines
-from robustrec.experiment.results import Failure
+from robustrec.core.errors import InputError, PluginError, foreign_lines
+from robustrec.results.schema import Failure
 
 _gathered: ContextVar[list[str]] = ContextVar("gathered")
 

@@ -5,6 +5,7 @@ calls kernels on blocks of users, and kernels call only small helpers.
 """
 
 import hashlib
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from functools import cache
@@ -21,20 +22,25 @@ from robustrec.kernels.caching import OptionalCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_COMPILED_LAYERS = ("data", "kernels", "recommenders", "defences", "detectors")
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(r"^from robustrec\.([\w.]+) import (\w+)", re.MULTILINE)
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @cache
-def _release() -> str:
-    package = Path(__file__).parents[1]
-    sources = sorted(file for layer in _COMPILED_LAYERS for file in (package / layer).rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()[:8]
+def _digest(source: Path) -> str:
+    """Of a module and of all of ours that it imports, whose helpers and constants it may compile in."""
+    content = source.read_bytes()
+    digest = hashlib.sha256(content)
+    for module, name in _IMPORT.findall(content.decode()):
+        path = _PACKAGE / module.replace(".", "/")
+        digest.update(_digest((path / name if path.is_dir() else path).with_suffix(".py")).encode())
+    return digest.hexdigest()[:8]
 
 
 def kernel(function: F, **options: Any) -> F:
     # Numba's cache is found by name. It outlives an upgrade, and misses changes in other files.
-    function.__qualname__ += f"_{_release()}"
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename))}"
     compiled = njit(nogil=True, **_OPTIONS, **options)(function)
     with suppress(RuntimeError, OSError):  # no folder can be written, so each process compiles for itself
         compiled._cache = OptionalCache(function)

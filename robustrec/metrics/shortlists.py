@@ -9,7 +9,7 @@ from robustrec.data.arrays import Floats, Indices, ratio
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
 from robustrec.kernels.best import best_of_each
-from robustrec.recommenders.base import tie_lots
+from robustrec.recommenders.base import tie_keys
 
 
 class Shortlist(NamedTuple):
@@ -38,7 +38,7 @@ def _best(held: Ratings, starts: Indices, entries: Shortlist, n: int, seed: int)
     # Place -1 picks the blank that is appended here.
     items, scores = np.append(entries.items, np.int32(-1)), np.append(entries.scores, np.nan)
     values = np.append(entries.values, np.float32(0))
-    places = best_of_each(starts, scores, items, tie_lots(held, seed), held.item_ids.keys, n)
+    places = best_of_each(starts, scores, items, tie_keys(held, seed), held.item_ids.keys, n)
     return Shortlist(items[places], scores[places], values[places])
 
 

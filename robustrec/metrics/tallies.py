@@ -41,7 +41,7 @@ def tally_predictions(held: Ratings, predictions: Floats) -> tuple[Tallies, Floa
 
 def tally_lists(held: Ratings, lists: Indices, tops: Sequence[int], *, singles: bool) -> Tallies:
     """`singles` says that one rating a user is held out, which gives the hit rates their meaning."""
-    liked = held.values >= held.scale.liked
+    liked = held.relevant
     ranks = np.full(len(held), np.inf)
     for place in range(lists.shape[1]):
         ranks[lists[:, place][held.users] == held.items] = place + 1

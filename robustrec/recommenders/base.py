@@ -3,11 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Protocol, Self
+from typing import ClassVar, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from robustrec.catalogue.settings import Settings
+from robustrec.core.registry import registered_name
+from robustrec.core.requirements import NOTHING, Requirements
+from robustrec.core.settings import Settings
 from robustrec.data.arrays import Floats, Indices, Keys
 from robustrec.data.ratings import Ratings
 
@@ -25,9 +27,9 @@ class Context:
         return cls(seed, len(ratings) >= 0.005 * ratings.n_users * ratings.n_items, threads)
 
 
-def tie_lots(ratings: Ratings, seed: int) -> Keys:
+def tie_keys(ratings: Ratings, seed: int) -> Keys:
     """Of items with equal scores, user u gets first the highest `combine(lots[u], item_ids.keys[i])`."""
-    return ratings.user_ids.lots(seed, "list ties")
+    return ratings.user_ids.hash_keys(seed, "list ties")
 
 
 class Query(NamedTuple):
@@ -84,9 +86,22 @@ class Updates(Protocol):
         """What a fresh fit gives on `ratings`: this model's own, with accounts appended or emptied."""
 
 
-class Recommender(Settings):
-    """A recommender's settings. Fitting returns a new object, so stages share no state."""
+class Continues(Protocol):
+    def continued(self, ratings: Ratings) -> Model:
+        """A copy that is trained a little further on `ratings`, in which accounts may have come or gone."""
 
+
+Family = Literal["user-knn", "mf"]
+
+
+class Recommender(Settings):
+    """The base class of recommenders. Its fields are the settings that a scenario may give.
+
+    Fitting returns a new object, so stages share no state.
+    """
+
+    requires: ClassVar[Requirements] = NOTHING
+    family: ClassVar[Family | None] = None  # for options and attacks that suit every model of one kind
     updates: ClassVar[bool] = False  # whether its models follow `Updates`
     randomised: ClassVar[bool] = False  # whether another seed gives another model, ties aside
 
@@ -99,6 +114,33 @@ class Recommender(Settings):
     def default_cap(self) -> float | str | None:
         """The exposure cap that is laid over its lists where the user gives none."""
         return None
+
+    @property
+    def built_in(self) -> bool:
+        return registered_name(type(self)) is not None
+
+    @property
+    def can_update(self) -> bool:
+        """A user's subclass may fit in its own way, which the updates that it inherits would pass by."""
+        return self.updates and (self.built_in or "updates" in vars(type(self)))
+
+    @property
+    def rewarded_low_mean(self) -> float | None:
+        """In stars, the mean rating at or below which an item ranks higher, if there is one."""
+        return None
+
+    @property
+    def warm_starts(self) -> bool:
+        """Whether its models follow `Continues`, and each stage is to go on from the clean model."""
+        return False
+
+    def watching(self, targets: Sequence[int]) -> Self:
+        """A copy that takes no shortcut for these items, as their figures must be exact."""
+        return self
+
+    def notes_on(self, model: Model) -> Sequence[str]:
+        """Sentences for the report on the shortcuts that this fit took."""
+        return ()
 
     def check_size(self, ratings: Ratings) -> None:
         """Raise InputError, before any work starts, if the model could not hold data of this size."""

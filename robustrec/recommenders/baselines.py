@@ -1,15 +1,16 @@
 """What any recommender has to beat: the most rated items, and user and item biases."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
+from robustrec.core.requirements import RATINGS, Requirements
 from robustrec.data.arrays import Floats, Indices, ratio
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Context, Model, Recommender
 from robustrec.recommenders.bounded import BoundedModel, Ceiling
-from robustrec.recommenders.scoring import Scored, Scorer
+from robustrec.recommenders.scoring import BlockScores, Scorer
 
 
 class Popularity(Recommender):
@@ -19,7 +20,7 @@ class Popularity(Recommender):
         counts = ratings.item_counts.astype(np.float64)
 
         def scorer_of(items: Indices) -> Scorer:
-            return lambda users: Scored(np.tile(counts[items], (len(users), 1)))
+            return lambda users: BlockScores(np.tile(counts[items], (len(users), 1)))
 
         return BoundedModel(scorer_of, lambda users: Ceiling(np.zeros(len(users)), counts), ratings, context)
 
@@ -35,6 +36,8 @@ class Biases(NamedTuple):
 
 class Biased(Recommender):
     """A recommender that explains what user and item biases leave."""
+
+    requires: ClassVar[Requirements] = RATINGS
 
     damping: float = Field(default=5.0, ge=0)  # ratings that pull each bias to zero
 
@@ -57,7 +60,7 @@ class Bias(Biased):
         biases = self.biases(ratings)
 
         def scorer_of(items: Indices) -> Scorer:
-            return lambda users: Scored.by_prediction(biases.expected(users, items))
+            return lambda users: BlockScores.by_prediction(biases.expected(users, items))
 
         return BoundedModel(
             scorer_of, lambda users: Ceiling(biases.users[users], biases.items), ratings, context

@@ -10,7 +10,7 @@ from robustrec.data.arrays import Floats, Indices
 from robustrec.data.ratings import Ratings
 from robustrec.kernels.threads import in_blocks
 from robustrec.recommenders.base import Answer, Context, Query, Recommender
-from robustrec.recommenders.scoring import Columns, Scorer, Sheet, answer_by
+from robustrec.recommenders.scoring import AnswerBuilder, Columns, Scorer, answer_by
 
 HEAD = 1_000  # items that are scored first, to learn how good a list's last entry is
 _SHORT = 8  # a catalogue of up to this many heads is scored whole
@@ -39,30 +39,30 @@ class BoundedModel:
         if ratings.n_items <= _SHORT * HEAD:
             whole = self.scorer_of(np.arange(ratings.n_items))
             return [answer_by(whole, query, ratings, self.context)] * len(rankers)
-        sheet = Sheet(query, ratings, self.context)
+        builder = AnswerBuilder(query, ratings, self.context)
         # Short profiles have low ceilings, which a long one in their block would raise.
-        rows = sheet.served[np.argsort(ratings.user_counts[query.users[sheet.served]])]
+        rows = builder.served[np.argsort(ratings.user_counts[query.users[builder.served]])]
         in_blocks(
-            lambda start, stop: self._fill(sheet, query, rows[start:stop]),
+            lambda start, stop: self._fill(builder, query, rows[start:stop]),
             len(rows),
             self.context.threads,
             _USERS,
         )
-        return [sheet.answer] * len(rankers)
+        return [builder.answer] * len(rankers)
 
-    def _fill(self, sheet: Sheet, query: Query, rows: Indices) -> None:
+    def _fill(self, builder: AnswerBuilder, query: Query, rows: Indices) -> None:
         ceiling, chosen = self.ceiling_for(query.users[rows]), np.zeros(self.ratings.n_items, bool)
 
         def fill(some: Indices) -> None:
             items = np.flatnonzero(chosen)
-            sheet.fill(some, Columns.of(items, self.ratings), self.scorer_of(items))
+            builder.fill(some, Columns.of(items, self.ratings), self.scorer_of(items))
 
         for row in rows:
             chosen[query.items[query.starts[row] : query.starts[row + 1]]] = True
         chosen[np.argpartition(ceiling.items, -HEAD)[-HEAD:]] = True
         fill(rows)
         if query.top:
-            last = np.nan_to_num(sheet.answer.list_scores[rows, -1], nan=-np.inf, neginf=-np.inf)
+            last = np.nan_to_num(builder.answer.list_scores[rows, -1], nan=-np.inf, neginf=-np.inf)
             needed = last - ceiling.users - _ROUNDING * (np.abs(last) + self.ratings.scale.span)
             unsure = needed <= ceiling.items.max(initial=-np.inf, where=~chosen)
             if unsure.any():

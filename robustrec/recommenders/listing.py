@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robustrec.catalogue.errors import InputError
+from robustrec.core.errors import InputError
 from robustrec.data.arrays import Indices, Texts, places_in_runs, starts_of
 from robustrec.data.hashing import combine
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
-from robustrec.recommenders.base import Answer, Model, Query, Recommender, tie_lots
+from robustrec.recommenders.base import Answer, Model, Query, Recommender, tie_keys
 
 MOST_PLACES = 50_000_000
 _LONGEST_KEPT_SORTED = 200  # a longer list is quicker to get by sorting every item
@@ -62,7 +62,7 @@ class Lister:
         scores[known], predictions[known] = answer.scores, answer.predictions
 
         kept = np.flatnonzero(~np.isnan(scores)) if top else np.arange(len(users))
-        ties = combine(tie_lots(named, self.seed)[users[kept]], named.item_ids.keys[items[kept]])
+        ties = combine(tie_keys(named, self.seed)[users[kept]], named.item_ids.keys[items[kept]])
         unscored = np.where(np.isnan(scores), -predictions, 0)
         kept = kept[np.lexsort((~ties, unscored[kept], -scores[kept], users[kept]))]
         kept = kept[places_in_runs(users[kept]) < (top or np.inf)]

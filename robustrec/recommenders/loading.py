@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from robustrec.catalogue.declarations import import_object, is_code, is_file, no_such, read_toml
-from robustrec.catalogue.errors import InputError
-from robustrec.catalogue.loading import construct
-from robustrec.catalogue.registry import RECOMMENDERS
+from robustrec.core.declarations import import_object, is_code, is_file, no_such, read_toml
+from robustrec.core.errors import InputError
+from robustrec.core.loading import construct
+from robustrec.core.registry import RECOMMENDERS
 from robustrec.recommenders.base import Recommender
-from robustrec.recommenders.own.commands import CommandRecommender
-from robustrec.recommenders.own.objects import ObjectRecommender
+from robustrec.recommenders.external.commands import CommandRecommender
+from robustrec.recommenders.external.objects import ObjectRecommender
 
 _CAP_KEYS = ("cap", "allowance")  # not the model's: whoever runs it reads them
 

@@ -11,12 +11,12 @@ from robustrec.data.ratings import Ratings
 from robustrec.kernels.best import best_of
 from robustrec.kernels.compiling import clipped, kernel
 from robustrec.kernels.threads import in_blocks
-from robustrec.recommenders.base import Answer, Context, Query, Recommender, tie_lots
+from robustrec.recommenders.base import Answer, Context, Query, Recommender, tie_keys
 
 _CELLS = 2**17  # scored at once, so that a block stays in the cache
 
 
-class Scored(NamedTuple):
+class BlockScores(NamedTuple):
     """Arrays of users x items."""
 
     scores: Floats
@@ -28,7 +28,7 @@ class Scored(NamedTuple):
         return cls(predictions, predictions)
 
 
-Scorer = Callable[[Indices], Scored]
+Scorer = Callable[[Indices], BlockScores]
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,15 @@ class ScoringModel:
 
 
 def answer_by(score: Scorer, query: Query, ratings: Ratings, context: Context) -> Answer:
-    sheet, everything = Sheet(query, ratings, context), Columns.of(np.arange(ratings.n_items), ratings)
-    rows = sheet.served
-    in_blocks(lambda start, stop: sheet.fill(rows[start:stop], everything, score), len(rows), context.threads)
-    return sheet.answer
+    builder, everything = (
+        AnswerBuilder(query, ratings, context),
+        Columns.of(np.arange(ratings.n_items), ratings),
+    )
+    rows = builder.served
+    in_blocks(
+        lambda start, stop: builder.fill(rows[start:stop], everything, score), len(rows), context.threads
+    )
+    return builder.answer
 
 
 class Columns(NamedTuple):
@@ -64,13 +69,13 @@ class Columns(NamedTuple):
         return cls(items.astype(np.int32), places, np.where(ratings.item_counts[items] > 0, 0.0, np.nan))
 
 
-class Sheet:
+class AnswerBuilder:
     """An answer being filled in. Users and items without ratings stay blank, whatever their scores."""
 
     def __init__(self, query: Query, ratings: Ratings, context: Context) -> None:
         self.answer, self.served = Answer.blank(query), np.flatnonzero(ratings.user_counts[query.users])
         self._query, self._rated = query, ratings.by_user
-        self._ties = tie_lots(ratings, context.seed), ratings.item_ids.keys
+        self._ties = tie_keys(ratings, context.seed), ratings.item_ids.keys
         self._ends = float(ratings.scale.low), float(ratings.scale.high)
 
     def fill(self, rows: Indices, columns: Columns, score: Scorer) -> None:
@@ -97,7 +102,7 @@ def _rank(
     scores: Floats,
     columns: Columns,
     rated: Sparse,
-    lots: Keys,
+    hash_keys: Keys,
     item_keys: Keys,
 ) -> None:
     (items, places, blanks), offered = columns, np.empty(len(columns.items) + 1)
@@ -109,7 +114,7 @@ def _rank(
             answer.scores[pair] = offered[places[query.items[pair]]]
         for at in range(rated.starts[user], rated.starts[user + 1]):
             offered[places[rated.columns[at]]] = np.nan
-        for rank in range(best_of(offered[:-1], items, lots[user], item_keys, listed)):
+        for rank in range(best_of(offered[:-1], items, hash_keys[user], item_keys, listed)):
             answer.list_scores[row, rank], listed[rank] = offered[listed[rank]], items[listed[rank]]
 
 

@@ -12,8 +12,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from robustrec.reporting.text import printable
 
 if TYPE_CHECKING:
-    from robustrec.data.source import DataSummary
-    from robustrec.experiment.plan import Plan
+    from robustrec.data.dataset import DataSummary
+    from robustrec.experiment.config.plan import Plan
 
 _SECONDS_BETWEEN_LINES = 30
 _REMARK = TextColumn("{task.description}")
@@ -26,13 +26,13 @@ class Display:
     def announce(self, plan: "Plan", data: "DataSummary", fits: int | None = None) -> None:
         trials = plan.scenario.trial_count
         fits = fits or plan.stages * trials
-        if plan.attacks and any(each.part.own for each in plan.contenders):
+        if plan.all_attacks and any(each.part.own for each in plan.recommenders):
             fits += 3  # to check that it learns
         self._console.print(
             f"{printable(data.name)}: {data.ratings:,} ratings by {data.users:,} users "
             f"of {data.items:,} items.\n"
-            f"Attacks: {len(plan.attacks)}, recommenders: {len(plan.contenders)}, "
-            f"detectors: {len(plan.guards)}, trials: {trials}.\n"
+            f"Attacks: {len(plan.all_attacks)}, recommenders: {len(plan.recommenders)}, "
+            f"detectors: {len(plan.detectors)}, trials: {trials}.\n"
             f"Each recommender is fitted at most {fits:,} times."
         )
 

@@ -1,3 +1,4 @@
+import re
 import time
 from dataclasses import replace
 
@@ -6,9 +7,9 @@ import pytest
 
 import robustrec
 from robustrec.attacks.attack import load_attack
-from robustrec.attacks.contract import cases, check_attack, check_campaign
-from robustrec.catalogue.declarations import locate, names, read_toml
-from robustrec.catalogue.errors import InputError, PluginError
+from robustrec.core.declarations import locate, names, read_toml
+from robustrec.core.errors import InputError, PluginError
+from robustrec.testing.attacks import cases, check_attack, check_campaign
 
 QUICKER = {"generative": {"steps": 3}}
 
@@ -17,8 +18,22 @@ QUICKER = {"generative": {"steps": 3}}
 @pytest.mark.parametrize("name", sorted(set(names("attacks")) - {"auto", "replay"}))
 def test_every_attack_keeps_the_contract(name, monkeypatch):
     if name == "optimised-mf":
-        monkeypatch.setattr("robustrec.attacks.search.gradient._STEPS", 3)
+        monkeypatch.setattr("robustrec.attacks.engines.optimised.gradient._STEPS", 3)
     check_attack(name, QUICKER.get(name))
+
+
+@pytest.mark.parametrize(("genuine", "campaign"), [case[1:] for case in cases(("push", "nuke"))])
+def test_whatever_an_engine_proposes_is_made_legal_and_named(genuine, campaign):
+    fakes = load_attack("random", {"noise": 3}).forge(genuine, campaign, np.random.default_rng(0)).ratings
+    scale, names, known = genuine.scale, set(fakes.user_ids.names), set(genuine.user_ids.names)
+
+    assert scale.low <= fakes.values.min() <= fakes.values.max() <= scale.high
+    if scale.step:
+        steps = (fakes.values - scale.low) / scale.step
+        assert np.allclose(steps, np.round(steps), atol=1e-4)
+    assert len(names - known) == campaign.accounts
+    if len(known) > 10:
+        assert {re.sub(r"\d", "", name) for name in names} <= {re.sub(r"\d", "", name) for name in known}
 
 
 def test_replay_keeps_the_contract(tmp_path):
@@ -32,7 +47,7 @@ def test_replay_keeps_the_contract(tmp_path):
 @pytest.mark.parametrize("name", ["optimised", "optimised-mf", "evasive", "generative"])
 @pytest.mark.parametrize("fillers", [0, 3, 500])
 def test_learning_attacks_keep_to_the_fillers_asked_for(name, fillers, monkeypatch):
-    monkeypatch.setattr("robustrec.attacks.search.gradient._STEPS", 3)
+    monkeypatch.setattr("robustrec.attacks.engines.optimised.gradient._STEPS", 3)
     _, genuine, campaign = next(cases(("push",)))
     attack = load_attack(name, QUICKER.get(name))
 

@@ -8,12 +8,12 @@ import pytest
 import torch
 
 from robustrec import check_detector
-from robustrec.catalogue.declarations import names
-from robustrec.data.demo import synthesise
+from robustrec.core.declarations import names
+from robustrec.data.datasets.demo import synthesise
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
-from robustrec.detectors.screening import load_detector
+from robustrec.detectors.detector import load_detector
 from tests.detectors.attacked import poisoned
 from tests.support import ratings_of
 
@@ -65,7 +65,7 @@ def test_names_order_and_threads_change_nothing(name):
         place[ratings.users],
         ratings.items,
         ratings.values,
-        ratings.scale,
+        ratings.feedback,
         ratings.times,
     )
     again = load_detector(name).run(shuffled, seed=1, threads=2)

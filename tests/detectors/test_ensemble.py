@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from robustrec.data.demo import demo, synthesise
+from robustrec.data.datasets.demo import demo, synthesise
+from robustrec.data.feedback import Explicit
 from robustrec.data.scale import Scale
-from robustrec.detectors.screening import load_detector
+from robustrec.detectors.detector import load_detector
 from tests.detectors.attacked import poisoned
 from tests.support import movielens
 
@@ -63,7 +64,7 @@ def test_finds_two_campaigns_at_once():
 
 def test_the_scale_does_not_matter():
     ratings, fake, _ = poisoned(demo(), "average", 30)
-    stretched = replace(ratings, values=ratings.values * 5 - 15, scale=Scale(-10, 10, 0))
+    stretched = replace(ratings, values=ratings.values * 5 - 15, feedback=Explicit(Scale(-10, 10, 0)))
     assert np.array_equal(scan(stretched).flagged, fake)
 
 

@@ -5,13 +5,13 @@ import pytest
 import torch
 from scipy.stats import betabinom
 
-from robustrec.data.demo import synthesise
-from robustrec.detectors.company import NEAREST, company
-from robustrec.detectors.copies import copies
-from robustrec.detectors.evidence import surprise
+from robustrec.data.datasets.demo import synthesise
+from robustrec.detectors.explanations import affordable
+from robustrec.detectors.features.copies import copies
+from robustrec.detectors.features.overlap import NEAREST, company
+from robustrec.detectors.features.stats import BINS, Survey
+from robustrec.detectors.groups.evidence import surprise
 from robustrec.detectors.neural import train
-from robustrec.detectors.survey import BINS, Survey
-from robustrec.detectors.verdicts import affordable
 from tests.detectors.attacked import poisoned
 
 WORLD = synthesise(users=120, items=200, median_length=30, seed=4)

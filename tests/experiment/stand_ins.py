@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from robustrec.data.demo import synthesise
+from robustrec.data.datasets.demo import synthesise
 from robustrec.detectors.base import Findings
 
 WORLD = synthesise(users=120, items=150, median_length=25, seed=4)

@@ -12,7 +12,7 @@ from numba import njit
 import robustrec
 from robustrec.data.hashing import combine
 from robustrec.kernels.best import best_of_each
-from robustrec.recommenders.knn.lists import Lists
+from robustrec.recommenders.user_knn.neighbour_lists import Lists
 from robustrec.reporting.progress import Display
 
 IMPORTS = "from robustrec.kernels.compiling import helper, kernel\n"

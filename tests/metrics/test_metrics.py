@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics as sk
 
-from robustrec.data.demo import synthesise
+from robustrec.data.datasets.demo import synthesise
 from robustrec.metrics.detection import Detection, detection_figures
 from robustrec.metrics.estimates import Estimate, anova, mean_of, mean_of_shares, proportion
 from robustrec.metrics.exposure import Reach, exposure_figures, loss_figures

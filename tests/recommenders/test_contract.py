@@ -3,15 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from robustrec.catalogue.errors import PluginError
-from robustrec.catalogue.registry import RECOMMENDERS
-from robustrec.data.demo import synthesise
+from robustrec.core.errors import PluginError
+from robustrec.core.registry import RECOMMENDERS
+from robustrec.data.datasets.demo import synthesise
+from robustrec.data.feedback import Explicit
 from robustrec.data.scale import Scale
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.baselines import Bias
-from robustrec.recommenders.contract import check_recommender
 from robustrec.recommenders.loading import load_recommender
 from robustrec.recommenders.scoring import Scored, ScoringModel
+from robustrec.testing.recommenders import check_recommender
 from tests.support import ratings_of
 
 STARS = synthesise(users=150, items=120, median_length=25, seed=2)
@@ -19,7 +20,9 @@ JITTER = np.random.default_rng(0).uniform(-2.5, 2.5, len(STARS))
 SIGNED = Scale(-10, 10, 0)
 DATA = {
     "five stars": STARS,
-    "continuous": replace(STARS, values=SIGNED.snap((STARS.values - 3) * 5 + JITTER), scale=SIGNED),
+    "continuous": replace(
+        STARS, values=SIGNED.snap((STARS.values - 3) * 5 + JITTER), feedback=Explicit(SIGNED)
+    ),
 }
 DEGENERATE = {
     "one rating": ratings_of({"a": {"x": 5}}),

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from robustrec.catalogue.errors import InputError
-from robustrec.data.demo import demo, synthesise
+from robustrec.core.errors import InputError
+from robustrec.data.datasets.demo import demo, synthesise
+from robustrec.data.feedback import Explicit
 from robustrec.data.scale import Scale
-from robustrec.data.splits import held_out_fold
+from robustrec.data.splits import KFold
 from robustrec.recommenders import bounded
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.loading import load_recommender
@@ -69,13 +70,13 @@ def test_mf_reaches_the_optimum_of_its_loss():
 
 
 def test_mf_is_the_same_on_a_stretched_scale():
-    stretched = replace(SMALL, values=SMALL.values * 25 - 25, scale=Scale(0, 100, 25))
+    stretched = replace(SMALL, values=SMALL.values * 25 - 25, feedback=Explicit(Scale(0, 100, 25)))
     assert all_pairs("mf", stretched)[0] == pytest.approx(all_pairs("mf")[0] * 25 - 25, abs=0.01)
 
 
 @pytest.mark.parametrize(("feedback", "clicks"), [("liked", GIVEN >= 4), ("rated", RATED)])
 def test_ease_regresses_each_item_on_the_others(feedback, clicks, monkeypatch):
-    monkeypatch.setattr("robustrec.recommenders.ease._STRIP", 16)
+    monkeypatch.setattr("robustrec.recommenders.linear.ease._STRIP", 16)
     clicks, expected = clicks.astype(float), np.empty(GIVEN.shape)
     for item in range(SMALL.n_items):
         others = np.delete(clicks, item, axis=1)
@@ -93,7 +94,7 @@ def test_ease_refuses_a_catalogue_past_its_limit():
 
 def test_defaults_beat_the_baselines_on_movielens():
     ratings = movielens("ml-100k/u.data")
-    out = held_out_fold(ratings, 1, 0, 5)
+    out = KFold(1, 5).held_out(ratings, 0)
     held, errors, hits = ratings.keeping(out), {}, {}
     query = Query(np.arange(held.n_users, dtype=np.int32), 10, held.by_user.starts, held.items.copy())
     for name in ("bias", "popularity", "item-knn", "mf", "ease", "imputation-ds"):

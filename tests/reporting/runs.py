@@ -9,9 +9,9 @@ import pytest
 
 import robustrec
 from robustrec.cli.main import main
-from robustrec.reporting.terminal import as_text
-from robustrec.reporting.verdicts import Assessment
-from robustrec.reporting.view import describe
+from robustrec.reporting.assessment.verdicts import Assessment
+from robustrec.reporting.render.terminal import as_text
+from robustrec.reporting.reports.run import describe
 from tests.experiment.stand_ins import FRAME, small_scenario
 
 

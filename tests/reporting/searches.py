@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from robustrec.experiment.results import KNN_COLUMNS, Cap, Part, Place, Row, Winner, WorstTarget
+from robustrec.results.schema import KNN_COLUMNS, Cap, Part, Place, Row, Winner, WorstTarget
 
 GUARD = "FlagsHaters"
 SIZES = (1, 4, 10, 50)

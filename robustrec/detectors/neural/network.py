@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from robustrec.catalogue.declarations import bundled
+from robustrec.core.declarations import bundled
 from robustrec.data.arrays import Floats
-from robustrec.detectors.survey import BINS, BOTTOM, TOP, Survey
+from robustrec.detectors.features.stats import BINS, BOTTOM, TOP, Survey
 
 CHANNELS = 13
 _BATCH = 512

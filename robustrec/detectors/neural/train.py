@@ -6,9 +6,9 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as loss_of
 
+from robustrec.detectors.features.stats import Survey
 from robustrec.detectors.neural.network import Network, sequences, weights_file
-from robustrec.detectors.neural.worlds import attacked_world
-from robustrec.detectors.survey import Survey
+from robustrec.detectors.neural.synthetic import attacked_world
 
 WORLDS, EPOCHS, BATCH = 600, 4, 256
 FAKES_A_WORLD, GENUINE_A_WORLD = 80, 160

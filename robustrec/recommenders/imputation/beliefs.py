@@ -14,7 +14,7 @@ from robustrec.recommenders.imputation.classes import CLASSES, STATES
 from robustrec.recommenders.imputation.filling import Filled
 
 
-class Reading(NamedTuple):
+class TemplateInputs(NamedTuple):
     filled: Filled
     outputs: Floats  # states x classes
     common: Floats  # from `common_templates`
@@ -52,12 +52,14 @@ def _weigh(moved: Floats, counts: Floats, cells: Sparse, row: int) -> None:
 
 
 @kernel
-def learn_templates(reading: Reading, user: int, experts: Indices, own: Indices) -> tuple[Floats, Floats]:
+def learn_templates(
+    inputs: TemplateInputs, user: int, experts: Indices, own: Indices
+) -> tuple[Floats, Floats]:
     """Classes x outputs x experts: the mean output over the items that the user put in each class.
 
     Also the number of those items. `own` has a zero for each item, and is left so.
     """
-    filled = reading.filled
+    filled = inputs.filled
     observed = filled.observed
     background, counts = np.zeros((CLASSES, STATES)), np.zeros(CLASSES)
     for at in range(observed.starts[user], observed.starts[user + 1]):
@@ -72,7 +74,7 @@ def learn_templates(reading: Reading, user: int, experts: Indices, own: Indices)
         row = filled.rows[expert]
         for label in range(CLASSES):
             for state in range(STATES):
-                shrinkage = reading.kappa * reading.common[row, label, state]
+                shrinkage = inputs.kappa * inputs.common[row, label, state]
                 cells[label, state, rank] = background[label, state] + shrinkage
         _tally(cells, rank, own, shared, _find_observed(observed, expert, own, shared), observed)
         _tally(cells, rank, own, shared, _find_imputed(filled, row, user, shared), filled.imputed)
@@ -83,7 +85,7 @@ def learn_templates(reading: Reading, user: int, experts: Indices, own: Indices)
     for label in range(CLASSES):
         for state in range(STATES):
             for part in range(CLASSES):
-                weight = reading.outputs[state, part] / (counts[label] + reading.kappa)
+                weight = inputs.outputs[state, part] / (counts[label] + inputs.kappa)
                 for rank in range(len(experts)):
                     templates[label, part, rank] += weight * cells[label, state, rank]
     return templates, counts

@@ -15,7 +15,7 @@ from robustrec.kernels.sums import aligned
 from robustrec.kernels.threads import in_blocks
 from robustrec.kernels.vectors import load, store, trailing_zeros, zeros
 from robustrec.recommenders.imputation.classes import CLASSES, STATES, Classes
-from robustrec.recommenders.imputation.likeness import Crowd
+from robustrec.recommenders.imputation.distances import UserPanel
 
 _WIDTH = 128  # users in a block
 _ABREAST = 16  # of them side by side: their kernels at a seat are one cache line
@@ -34,13 +34,13 @@ class Filled(NamedTuple):
     firsts: Indices  # experts x words: where in `imputed` the first of a word's cells is
 
 
-def bandwidths(distances: Floats, panel: Crowd, h: float, beta: float) -> Floats:
+def bandwidths(distances: Floats, panel: UserPanel, h: float, beta: float) -> Floats:
     """Each class's bandwidth, from the distances within the panel."""
     rate = np.float32(-0.5 / h**2)
     parts = np.array_split(distances, len(distances) // 64 + 1)
     gammas = np.concatenate([np.exp(rate * part).mean(axis=1) for part in parts]).astype(np.float64) ** beta
     labels = np.repeat(np.arange(len(panel.starts) - 1) % CLASSES, np.diff(panel.starts))
-    weights = gammas[panel.seats]
+    weights = gammas[panel.positions]
     return ratio(np.bincount(labels, weights, CLASSES), np.bincount(labels, minlength=CLASSES), gammas.mean())
 
 
@@ -48,7 +48,7 @@ class Donors(NamedTuple):
     """The samples of each item and class. Those without a seat count as strangers, unless `sampled`."""
 
     starts: Indices  # as in Crowd
-    seats: Indices
+    positions: Indices
     counts: Floats  # items x classes, everyone's
     shares: Floats
     rates: Floats  # float32: a class's kernel is exp(rate * distance)
@@ -56,21 +56,21 @@ class Donors(NamedTuple):
     sampled: bool = False  # whether those with a seat stand for all the samples of their item and class
 
     @classmethod
-    def of(cls, panel: Crowd, classes: Classes, gammas: Floats, rho: float) -> Self:
+    def of(cls, panel: UserPanel, classes: Classes, gammas: Floats, rho: float) -> Self:
         rates = np.maximum(-0.5 / gammas**2, -1e30).astype(np.float32)
         edge = np.float32(np.exp(-(rho**2) / 2))
-        return cls(panel.starts, panel.seats, classes.by_item, classes.shares, rates, edge)
+        return cls(panel.starts, panel.positions, classes.by_item, classes.shares, rates, edge)
 
     def impute(self, distances: Floats, items: Indices) -> Indices:
         """Users x items: the classes for the users who are at these distances from the panel."""
         labels = np.empty((len(distances), len(items)), np.int8)
-        by_seat, kernels = (aligned(distances.shape[1], _ABREAST, np.float32) for _ in range(2))
+        by_position, kernels = (aligned(distances.shape[1], _ABREAST, np.float32) for _ in range(2))
         costs, least = (aligned(len(items), _ABREAST, np.float32) for _ in range(2))
         for first in range(0, len(distances), _ABREAST):
             some, winners = distances[first : first + _ABREAST], np.zeros(least.shape, np.int8)
-            by_seat[:, : len(some)], least[:] = some.T, np.inf
+            by_position[:, : len(some)], least[:] = some.T, np.inf
             for label, rate in enumerate(self.rates):
-                np.exp(np.multiply(rate, by_seat, out=kernels), out=kernels)
+                np.exp(np.multiply(rate, by_position, out=kernels), out=kernels)
                 _price(self, label, kernels, np.exp(rate), items, costs)
                 _challenge(label, costs.ravel(), least.ravel(), winners.ravel())
             labels[first : first + _ABREAST] = winners.T[: len(some)]
@@ -115,7 +115,7 @@ def _price(
     donors: Donors, label: int, kernels: Floats, stranger: float, items: Indices, costs: Floats
 ) -> None:
     """What the class `label` would cost in each cell."""
-    seats, edge, nothing = donors.seats, donors.edge, zeros(kernels, _ABREAST)
+    positions, edge, nothing = donors.positions, donors.edge, zeros(kernels, _ABREAST)
     for place in range(len(items)):
         item = unsigned(items[place])
         samples, cell, raters = donors.counts[item, label], items[place] * CLASSES + label, 0.0
@@ -131,17 +131,17 @@ def _price(
         for four in range(fours):
             at = start + 4 * four
             w, x = (
-                load(kernels, seats[unsigned(at)], _ABREAST),
-                load(kernels, seats[unsigned(at + 1)], _ABREAST),
+                load(kernels, positions[unsigned(at)], _ABREAST),
+                load(kernels, positions[unsigned(at + 1)], _ABREAST),
             )
             y, z = (
-                load(kernels, seats[unsigned(at + 2)], _ABREAST),
-                load(kernels, seats[unsigned(at + 3)], _ABREAST),
+                load(kernels, positions[unsigned(at + 2)], _ABREAST),
+                load(kernels, positions[unsigned(at + 3)], _ABREAST),
             )
             total = total + ((w + x) + (y + z))
             near = near + (((w >= edge) + (x >= edge)) + ((y >= edge) + (z >= edge)))
         for at in range(start + 4 * fours, stop):
-            sample = load(kernels, seats[at], _ABREAST)
+            sample = load(kernels, positions[at], _ABREAST)
             total, near = total + sample, near + (sample >= edge)
         if donors.sampled:
             total, near = total * (samples / (stop - start)), near * (samples / (stop - start))

@@ -8,14 +8,14 @@ from robustrec.data.arrays import Floats, Indices, Sparse
 from robustrec.kernels.compiling import helper, kernel
 from robustrec.kernels.sums import aligned
 from robustrec.kernels.vectors import load, store
-from robustrec.recommenders.imputation.beliefs import Reading, believe, learn_templates
+from robustrec.recommenders.imputation.beliefs import TemplateInputs, believe, learn_templates
 from robustrec.recommenders.imputation.classes import CLASSES, STATES
 
 ODDS = CLASSES - 1  # of each later class against the first: four numbers, which is one machine vector
 _PLAIN_PRODUCT = 40  # any number of experts together weigh as much as this many
 
 
-class Evidence(NamedTuple):
+class FusedOdds(NamedTuple):
     """What one user's experts say of each item, beyond what they would of a cell with its usual class."""
 
     odds: Floats  # items x ODDS, and one more row that stays blank
@@ -30,18 +30,18 @@ class Evidence(NamedTuple):
 
 
 @kernel
-def fuse(reading: Reading, user: int, experts: Indices, evidence: Evidence) -> Floats:
+def fuse(inputs: TemplateInputs, user: int, experts: Indices, evidence: FusedOdds) -> Floats:
     """Fill in blank `evidence`, and return usual classes x classes: the masses that its odds multiply."""
-    templates, counts = learn_templates(reading, user, experts, evidence.own)
-    beliefs = believe(templates, reading.outputs, reading.shares)
+    templates, counts = learn_templates(inputs, user, experts, evidence.own)
+    beliefs = believe(templates, inputs.outputs, inputs.shares)
 
     # The product starts from the prior as if every cell were usual; each other cell swaps one factor.
     # Beliefs differ by a small factor at most, so the product of 40 is far from overflow and needs no logs.
-    filled, observed, support = reading.filled, reading.filled.observed, evidence.support
+    filled, observed, support = inputs.filled, inputs.filled.observed, evidence.support
     masses = np.empty((CLASSES, CLASSES))
     for kind in range(CLASSES):
         for label in range(CLASSES):
-            masses[kind, label] = counts[label] + reading.alpha * reading.shares[label]
+            masses[kind, label] = counts[label] + inputs.alpha * inputs.shares[label]
     factors, swaps = np.empty((STATES, ODDS)), np.empty((CLASSES * STATES, ODDS))
     for rank, expert in enumerate(experts):
         for state in range(STATES):

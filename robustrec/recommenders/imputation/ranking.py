@@ -8,10 +8,10 @@ from robustrec.data.arrays import Flags, Floats, Indices, Keys, Sparse
 from robustrec.kernels.best import best_of
 from robustrec.kernels.compiling import clipped, helper, kernel, signed, unsigned
 from robustrec.recommenders.base import Answer, Query
-from robustrec.recommenders.imputation.beliefs import Reading
+from robustrec.recommenders.imputation.beliefs import TemplateInputs
 from robustrec.recommenders.imputation.classes import CLASSES
 from robustrec.recommenders.imputation.filling import Filled
-from robustrec.recommenders.imputation.fusion import ODDS, Evidence, fuse
+from robustrec.recommenders.imputation.fusion import ODDS, FusedOdds, fuse
 
 Order = Literal["class", "rating", "like"]
 
@@ -19,20 +19,20 @@ ORDERS = get_args(Order)
 _BY_CLASS, _BY_LIKE = ORDERS.index("class"), ORDERS.index("like")
 
 
-class Terms(NamedTuple):
+class RankingParams(NamedTuple):
     orders: Indices  # of each ranker, in ORDERS
     values: Floats  # of each class
     low: float
     high: float
     known: Flags  # the items that have ratings
-    tie_lots: Keys
+    tie_keys: Keys
     item_keys: Keys
 
 
-class Shelf(NamedTuple):
+class ItemBuffers(NamedTuple):
     """A thread's room for the items that one user may be offered."""
 
-    evidence: Evidence
+    evidence: FusedOdds
     open: Flags  # whether an item may still be added
     items: Indices
     scores: Floats
@@ -41,41 +41,41 @@ class Shelf(NamedTuple):
     @classmethod
     def room_for(cls, known: Flags, top: int) -> Self:
         items, places = np.zeros(len(known) + 1, np.int32), np.zeros(top, np.int32)
-        return cls(Evidence.blank(len(known)), known.copy(), items, np.zeros(len(items)), places)
+        return cls(FusedOdds.blank(len(known)), known.copy(), items, np.zeros(len(items)), places)
 
 
 @kernel
 def answer_users(
-    reading: Reading,
+    inputs: TemplateInputs,
     query: Query,
     rows: Indices,
     experts: Indices,
-    terms: Terms,
-    shelf: Shelf,
+    params: RankingParams,
+    buffers: ItemBuffers,
     answers: Answer,
 ) -> None:
     """Answer for `query.users[rows]`. Each array of `answers` has a leading axis of rankers."""
-    filled, (evidence, still_open, items, scores, places) = reading.filled, shelf
-    usual, crowd, untouched = filled.usual, experts.shape[1], np.empty(CLASSES)
+    filled, (evidence, still_open, items, scores, places) = inputs.filled, buffers
+    usual, panel, untouched = filled.usual, experts.shape[1], np.empty(CLASSES)
     for place in range(len(rows)):
         row, user = rows[place], query.users[rows[place]]
-        masses = fuse(reading, user, experts[place], evidence)
-        rated = _add_row(shelf, filled.observed, user, signed(0))
-        touched = _add_touched(shelf, filled, experts[place], rated)
-        for ranker in range(len(terms.orders)):
+        masses = fuse(inputs, user, experts[place], evidence)
+        rated = _add_row(buffers, filled.observed, user, signed(0))
+        touched = _add_touched(buffers, filled, experts[place], rated)
+        for ranker in range(len(params.orders)):
             view = (
                 masses,
                 evidence.odds,
                 evidence.support,
-                terms.values,
-                terms.low,
-                terms.high,
-                crowd,
-                terms.orders[ranker],
+                params.values,
+                params.low,
+                params.high,
+                panel,
+                params.orders[ranker],
             )
             for pair in range(query.starts[row], query.starts[row + 1]):
                 item = signed(query.items[pair])
-                if terms.known[item]:
+                if params.known[item]:
                     answers.scores[ranker, pair], answers.predictions[ranker, pair] = _score(
                         item, usual[item], view
                     )
@@ -92,7 +92,7 @@ def answer_users(
                     items[count], scores[count] = item, untouched[np.uint8(usual[item])]
                     count += still_open[item] & (scores[count] >= floor)
                 found = best_of(
-                    scores[rated:count], items[rated:], terms.tie_lots[user], terms.item_keys, places
+                    scores[rated:count], items[rated:], params.tie_keys[user], params.item_keys, places
                 )
                 floor = scores[rated + places[-1]] if found == query.top else -np.inf
                 for rank in range(found):
@@ -112,7 +112,7 @@ def answer_users(
 @helper
 def _score(item: int, kind: np.int8, view: tuple) -> tuple[float, float]:
     """The score and the prediction of an item whose usual class is `kind`."""
-    masses, odds, support, values, low, high, crowd, order = view
+    masses, odds, support, values, low, high, panel, order = view
     at, usual = unsigned(item), np.uint8(kind)
     total = most = masses[usual, 0]
     rating, liked, winner = total * values[0], 0.0, 0
@@ -128,39 +128,39 @@ def _score(item: int, kind: np.int8, view: tuple) -> tuple[float, float]:
     # Each tie-breaker is scaled to stay below one step of the key before it.
     score, height = rating, (rating - low) * (0.5 / (high - low))
     if order == _BY_CLASS:
-        score = winner + 1 + (support[at] + height) * (1 / (crowd + 1))
+        score = winner + 1 + (support[at] + height) * (1 / (panel + 1))
     elif order == _BY_LIKE:
-        liked *= share * support[at] * (1 / max(crowd, 1))
+        liked *= share * support[at] * (1 / max(panel, 1))
         score = liked if liked > 0 else height - 1
     return score, clipped(rating, low, high)
 
 
 @helper
-def _add_touched(shelf: Shelf, filled: Filled, experts: Indices, count: int) -> int:
+def _add_touched(buffers: ItemBuffers, filled: Filled, experts: Indices, count: int) -> int:
     """Add the items on which an expert is not as usual; or all, where that is quicker."""
     imputed, cells = filled.imputed, 0
     for rank in range(len(experts)):
         cells += imputed.starts[filled.rows[experts[rank]] + 1] - imputed.starts[filled.rows[experts[rank]]]
-    if cells > len(shelf.open):
-        for item in range(len(shelf.open)):
-            count = _add(shelf, np.uint32(item), count)
+    if cells > len(buffers.open):
+        for item in range(len(buffers.open)):
+            count = _add(buffers, np.uint32(item), count)
         return count
     for rank in range(len(experts)):
-        count = _add_row(shelf, filled.observed, experts[rank], count)
-        count = _add_row(shelf, imputed, filled.rows[experts[rank]], count)
+        count = _add_row(buffers, filled.observed, experts[rank], count)
+        count = _add_row(buffers, imputed, filled.rows[experts[rank]], count)
     return count
 
 
 @helper
-def _add_row(shelf: Shelf, cells: Sparse, row: int, count: int) -> int:
+def _add_row(buffers: ItemBuffers, cells: Sparse, row: int, count: int) -> int:
     for at in range(unsigned(cells.starts[row]), unsigned(cells.starts[row + 1])):
-        count = _add(shelf, np.uint32(cells.columns[at]), count)
+        count = _add(buffers, np.uint32(cells.columns[at]), count)
     return count
 
 
 @helper
-def _add(shelf: Shelf, item: np.uint32, count: int) -> int:
-    shelf.items[unsigned(count)] = item
-    count += shelf.open[item]
-    shelf.open[item] = False
+def _add(buffers: ItemBuffers, item: np.uint32, count: int) -> int:
+    buffers.items[unsigned(count)] = item
+    count += buffers.open[item]
+    buffers.open[item] = False
     return count

@@ -1,29 +1,32 @@
 """The settings of `imputation-ds`, and the model that runs its stages."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from robustrec.catalogue.errors import InputError
+from robustrec.core.errors import InputError
+from robustrec.core.requirements import RATINGS, Requirements
 from robustrec.data.arrays import Floats, Indices
 from robustrec.data.ratings import Ratings
 from robustrec.data.splits import draw_panel
 from robustrec.kernels.threads import in_blocks, per_thread
-from robustrec.recommenders.base import Answer, Context, Query, Recommender, tie_lots
-from robustrec.recommenders.imputation.beliefs import Reading, common_templates
+from robustrec.recommenders.base import Answer, Context, Model, Query, Recommender, tie_keys
+from robustrec.recommenders.imputation.beliefs import TemplateInputs, common_templates
 from robustrec.recommenders.imputation.classes import STATES, Classes
+from robustrec.recommenders.imputation.distances import MOST_SHARED, DistanceModel, UserPanel
 from robustrec.recommenders.imputation.filling import Donors, bandwidths, fill
-from robustrec.recommenders.imputation.fusion import Evidence, fuse
-from robustrec.recommenders.imputation.likeness import MOST_SHARED, Crowd, Ruler
-from robustrec.recommenders.imputation.ranking import ORDERS, Order, Shelf, Terms, answer_users
+from robustrec.recommenders.imputation.fusion import FusedOdds, fuse
+from robustrec.recommenders.imputation.ranking import ORDERS, ItemBuffers, Order, RankingParams, answer_users
 from robustrec.recommenders.imputation.targets import Targets
 
 
 class ImputationDS(Recommender):
     """Fills the matrix by kernel imputation, then fuses each user's experts by Dempster's rule."""
+
+    requires: ClassVar[Requirements] = RATINGS
 
     order: Order = "class"
     h: float = Field(default=1.0, ge=0.01, le=100)  # the width of the density's window
@@ -49,6 +52,9 @@ class ImputationDS(Recommender):
     def model_key(self) -> Hashable:
         return self.model_copy(update={"order": "class"})
 
+    def notes_on(self, model: Model) -> Sequence[str]:
+        return cast(ImputationModel, model).notes
+
     def check_size(self, ratings: Ratings) -> None:
         if np.count_nonzero(ratings.user_counts > MOST_SHARED) > 1:
             raise InputError(
@@ -69,20 +75,24 @@ class ImputationModel:
             return
         self._classes = classes = Classes.of(ratings)
         labels: Any = classes.labels
-        lots = ratings.user_ids.lots(context.seed, "expert ties")
-        self._ruler = Ruler(ratings.rows(labels), lots, 2 * classes.variance or 1.0, settings.shrinkage)
+        hash_keys = ratings.user_ids.hash_keys(context.seed, "expert ties")
+        self._distance_model = DistanceModel(
+            ratings.rows(labels), hash_keys, 2 * classes.variance or 1.0, settings.shrinkage
+        )
 
         active = np.flatnonzero(ratings.user_counts)
-        self._everyone = self._panel = panel = Crowd.of(ratings, labels, active)
+        self._everyone = self._panel = panel = UserPanel.of(ratings, labels, active)
         if len(active) > settings.panel:
-            self._panel = panel = Crowd.of(ratings, labels, draw_panel(ratings, context.seed, settings.panel))
+            self._panel = panel = UserPanel.of(
+                ratings, labels, draw_panel(ratings, context.seed, settings.panel)
+            )
             self.notes += (
                 f"imputation-ds measured distances to a random panel of {settings.panel:,} accounts. In "
                 "imputing any item but the attacks' targets, those outside the panel count as strangers. "
                 "A larger `panel` is closer to exact.",
             )
         whole = panel is self._everyone
-        distances, experts = self._ruler.compare(
+        distances, experts = self._distance_model.compare(
             panel.members, panel, distances=True, experts=settings.experts * whole, threads=context.threads
         )
         # With everyone on the panel, this one pass has all that any query will need.
@@ -117,8 +127,8 @@ class ImputationModel:
         served = np.flatnonzero(ratings.user_counts[query.users])
         if len(served):
             orders = np.array([ORDERS.index(cast(ImputationDS, ranker).order) for ranker in rankers])
-            scale, ties = ratings.scale, (tie_lots(ratings, self._context.seed), ratings.item_ids.keys)
-            terms = Terms(
+            scale, ties = ratings.scale, (tie_keys(ratings, self._context.seed), ratings.item_ids.keys)
+            params = RankingParams(
                 orders,
                 self._classes.values,
                 float(scale.low),
@@ -127,12 +137,12 @@ class ImputationModel:
                 *ties,
             )
             experts = self._experts(query.users[served])
-            reading = self._reading(experts)
-            own_shelf = per_thread(lambda: Shelf.room_for(terms.known, query.top))
+            inputs = self._template_inputs(experts)
+            own_buffers = per_thread(lambda: ItemBuffers.room_for(params.known, query.top))
 
             def work(start: int, stop: int) -> None:
                 answer_users(
-                    reading, query, served[start:stop], experts[start:stop], terms, own_shelf(), answers
+                    inputs, query, served[start:stop], experts[start:stop], params, own_buffers(), answers
                 )
 
             in_blocks(work, len(served), self._context.threads)
@@ -145,8 +155,8 @@ class ImputationModel:
         if users[0] < 0 or not ratings.user_counts[users[0]]:
             raise InputError(f"The user {user!r} has no ratings in the data that the model was fitted on.")
         experts = self._experts(users)
-        evidence = Evidence.blank(ratings.n_items)
-        masses = fuse(self._reading(experts), users[0], experts[0], evidence)[self._usual]
+        evidence = FusedOdds.blank(ratings.n_items)
+        masses = fuse(self._template_inputs(experts), users[0], experts[0], evidence)[self._usual]
         masses[:, 1:] *= evidence.odds[:-1]
         masses /= masses.sum(axis=1, keepdims=True)
         columns = {
@@ -157,7 +167,7 @@ class ImputationModel:
         }
         return pd.DataFrame(columns, pd.Index(ratings.item_ids.names, name="item"))[ratings.item_counts > 0]
 
-    def _reading(self, experts: Indices) -> Reading:
+    def _template_inputs(self, experts: Indices) -> TemplateInputs:
         settings, classes = self._settings, self._classes
         needed = np.unique(experts)
         filled = fill(
@@ -165,13 +175,13 @@ class ImputationModel:
         )
         outputs = classes.outputs(settings.tau_observed, settings.tau_imputed)
         common = common_templates(filled, needed, classes.by_item)
-        return Reading(filled, outputs, common, classes.shares, settings.kappa, settings.alpha)
+        return TemplateInputs(filled, outputs, common, classes.shares, settings.kappa, settings.alpha)
 
     def _impute(self, users: Indices) -> Indices:
         labels = self._donors.impute(self._distances(users), self._personal)
         if self._targets:
             labels[:, np.searchsorted(self._personal, self._targets.items)] = self._targets.impute(
-                self._ruler, users
+                self._distance_model, users
             )
         return labels
 
@@ -179,9 +189,11 @@ class ImputationModel:
         if self._known:
             return self._known[1][np.searchsorted(self._panel.members, users)]
         count, threads = self._settings.experts, self._context.threads
-        return self._ruler.compare(users, self._everyone, distances=False, experts=count, threads=threads)[1]
+        return self._distance_model.compare(
+            users, self._everyone, distances=False, experts=count, threads=threads
+        )[1]
 
     def _distances(self, users: Indices) -> Floats:
         if self._known:
             return self._known[0][np.searchsorted(self._panel.members, users)]
-        return self._ruler.compare(users, self._panel, distances=True, experts=0)[0]
+        return self._distance_model.compare(users, self._panel, distances=True, experts=0)[0]

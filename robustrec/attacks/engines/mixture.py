@@ -1,0 +1,55 @@
+"""The engine of campaigns whose accounts follow different recipes, so that they share little but a target."""
+
+from dataclasses import replace
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field, model_validator
+
+from robustrec.attacks.attack import bundled_engine, load_attack
+from robustrec.attacks.base import Campaign, Engine, Profiles
+from robustrec.core.declarations import names
+from robustrec.core.errors import suggest
+from robustrec.core.settings import Named
+from robustrec.data.ratings import Ratings
+
+
+class MixturePart(Named):
+    """A built-in attack: its name, or a table of `kind`, the keys of its engine, and `accounts`."""
+
+    accounts: int | None = Field(default=None, ge=1)  # None takes an equal share of those that are left
+
+    @model_validator(mode="after")
+    def _exists(self) -> Self:
+        if self.kind not in names("attacks") or not bundled_engine(self.kind).mixable:
+            valid = [name for name in names("attacks") if bundled_engine(name).mixable]
+            raise ValueError(f"{self.kind!r} cannot be mixed. {suggest(self.kind, valid)[:-1]}")
+        self.engine()
+        return self
+
+    def engine(self) -> Engine:
+        return load_attack(self.kind, self.model_extra).engine
+
+
+class MixtureEngine(Engine):
+    quick: ClassVar[bool] = True
+    mixable: ClassVar[bool] = False
+
+    recipes: tuple[MixturePart, ...] = Field(min_length=1)
+
+    def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
+        counted = [place for place, each in enumerate(self.recipes) for _ in range(each.accounts or 0)]
+        others = [place for place, each in enumerate(self.recipes) if not each.accounts] or counted
+        followed = np.r_[counted, np.resize(others, campaign.accounts)][: campaign.accounts]
+        profiles = campaign.deal_targets(known)
+        for place, recipe in enumerate(self.recipes):
+            if len(accounts := np.flatnonzero(followed == place)):
+                made = recipe.engine().forge(known, replace(campaign, accounts=len(accounts)), rng)
+                made = made.keeping(~np.isin(made.items, campaign.targets))
+                made = made.shortened(campaign.fillers, rng)
+                profiles = profiles.extended(accounts[made.accounts], made.items, made.values)
+        return profiles
+
+
+ENGINE = MixtureEngine

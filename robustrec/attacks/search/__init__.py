@@ -1,1 +1,0 @@
-"""Attacks that try campaigns out on a surrogate of the recommender, and launch the best."""

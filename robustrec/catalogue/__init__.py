@@ -1,1 +1,0 @@
-"""Names, declarations and errors. Nothing here is slow to import."""

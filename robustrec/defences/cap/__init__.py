@@ -1,0 +1,1 @@
+"""The exposure cap: its limits, giving out places, and choosing a cap."""

@@ -1,0 +1,53 @@
+"""What is done about the accounts that a detector flags."""
+
+from typing import Protocol
+
+import numpy as np
+
+from robustrec.data.arrays import Flags
+from robustrec.data.ratings import Ratings
+from robustrec.detectors.base import Findings
+
+
+class Action(Protocol):
+    def sanitise(self, ratings: Ratings, found: Findings) -> Ratings:
+        """The ratings to train on."""
+
+    def removed(self, found: Findings) -> Flags:
+        """The accounts that no longer count as users."""
+
+    def caveats(self, found: Findings) -> list[str]:
+        """Sentences on why it may protect less than it seems to."""
+
+
+class Removal:
+    def sanitise(self, ratings: Ratings, found: Findings) -> Ratings:
+        return ratings.without(found.flagged)
+
+    def removed(self, found: Findings) -> Flags:
+        return found.flagged
+
+    def caveats(self, found: Findings) -> list[str]:
+        return []
+
+
+class Quarantine:
+    """Withholds only the flagged accounts' ratings of the suspected items."""
+
+    def sanitise(self, ratings: Ratings, found: Findings) -> Ratings:
+        suspected = np.isin(ratings.items, [each.item for each in found.items])
+        return ratings.keeping(~(found.flagged[ratings.users] & suspected))
+
+    def removed(self, found: Findings) -> Flags:
+        return np.zeros_like(found.flagged)
+
+    def caveats(self, found: Findings) -> list[str]:
+        if found.flagged.any() and not found.items:
+            return [
+                "The detector flagged accounts but named no item, so quarantine withheld none of their "
+                'ratings. Such a scan protects only with action = "remove".'
+            ]
+        return []
+
+
+ACTIONS: dict[str, Action] = {"remove": Removal(), "quarantine": Quarantine()}

@@ -1,0 +1,1 @@
+"""Numbers that describe each account."""

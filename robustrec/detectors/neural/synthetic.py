@@ -1,0 +1,84 @@
+"""Invented rating sites under attack, as unlike each other as real ones are."""
+
+import numpy as np
+from numpy.random import Generator
+
+from robustrec.attacks.attack import load_attack
+from robustrec.attacks.base import Campaign, median_length
+from robustrec.data.arrays import Flags, Indices
+from robustrec.data.feedback import Explicit
+from robustrec.data.ids import Ids
+from robustrec.data.ratings import Ratings
+from robustrec.data.scale import Scale
+
+_SCALES = (Scale(1, 5), Scale(1, 5), Scale(1, 5), Scale(0.5, 5, 0.5), Scale(1, 10), Scale(-10, 10, 0))
+_TASTES = 4
+_RULES = ("global-normal", "item-normal", "global-normal", "item-normal", "top", "bottom")
+
+
+def attacked_world(rng: Generator) -> tuple[Ratings, Flags]:
+    """Ratings, and which accounts are fake."""
+    world = genuine = _genuine(rng)
+    for _ in range(rng.integers(1, 7)):
+        world = world.joined(_fakes(genuine, rng))
+    return world, np.arange(world.n_users) >= genuine.n_users
+
+
+def _genuine(rng: Generator) -> Ratings:
+    median = _log_uniform(rng, 2, 120)
+    users = int(np.clip(_log_uniform(rng, 15_000, 60_000) / median, 400, 2_000))
+    items = int(np.clip(median * _log_uniform(rng, 3, 300), 80, 3_000))
+    drawn = rng.lognormal(np.log(median), rng.uniform(0.5, 1.2), users)
+    lengths = np.clip(drawn, max(1, median * rng.uniform(0, 0.6)), 0.7 * items).astype(int)
+    fame = rng.normal(0, 1, items) - rng.uniform(0, 1) * rng.exponential(1, items)
+    fame = (fame - fame.mean()) / fame.std()
+    tastes, traits = rng.normal(0, 1, (users, _TASTES)), rng.normal(0, _TASTES**-0.5, (items, _TASTES))
+    quality = rng.normal(0, rng.uniform(0.2, 0.6), items) + rng.uniform(0, 0.3) * fame
+
+    # People differ in how much fame and quality draw them.
+    pull = rng.uniform(0.7, 2.2) * rng.lognormal(0, rng.uniform(0.1, 0.4), (users, 1))
+    appeal = pull * fame + rng.normal(0, rng.uniform(0, 0.8), (users, 1)) * quality
+    appeal += rng.uniform(0.3, 1.5) * tastes @ traits.T - np.log(rng.standard_exponential((users, items)))
+    rated = np.concatenate([np.argpartition(-row, n)[:n] for row, n in zip(appeal, lengths, strict=True)])
+    rater = np.repeat(np.arange(users), lengths)
+
+    opinion = rng.normal(1, 0.35, users)[rater] * quality[rated] + rng.normal(0, 0.75, len(rater))
+    opinion += 0.3 * np.sum(tastes[rater] * traits[rated], axis=1)
+    opinion *= rng.uniform(0.7, 1.4) * rng.lognormal(0, rng.uniform(0.15, 0.35), users)[rater]
+    stars = opinion + rng.normal(rng.uniform(3, 4.7), rng.uniform(0.3, 0.7), users)[rater]
+    scale = _SCALES[rng.integers(len(_SCALES))]
+    seen, rated = np.unique(rated, return_inverse=True)
+    values = scale.snap(scale.low + (stars - 1) * scale.star)
+    return Ratings.of(Ids.of(range(users)), Ids.of(seen), rater, rated, values, Explicit(scale))
+
+
+def _fakes(genuine: Ratings, rng: Generator) -> Ratings:
+    rule = str(rng.choice(_RULES))
+    # Fillers chosen by popularity and rated like the crowd leave nothing for this network to see.
+    choose = "by-popularity" if rule != "item-normal" and rng.random() < 0.15 else "uniform"
+    options = {
+        "fillers": {"choose": choose, "rate": rule, "personal_bias": rng.random() < 0.2},
+        "noise": rng.choice([0, 0, 0.3, 0.7]),
+        "target_shift": rng.random() < 0.2,
+    }
+    if rng.random() < 0.4:
+        chosen = str(rng.choice(["popular-liked", "near-targets"]))
+        options["selected"] = {"choose": chosen, "count": int(_log_uniform(rng, 1, 20)), "rate": "top"}
+    campaign = Campaign(
+        targets=_targets(genuine, rng),
+        goal="push" if rng.random() < 0.5 else "nuke",
+        accounts=int(genuine.n_users * _log_uniform(rng, 0.01, 0.08)),
+        fillers=int(np.clip(median_length(genuine) * _log_uniform(rng, 0.15, 3), 1, genuine.n_items / 2)),
+        few=1,  # as the shipped weights were trained
+    )
+    return load_attack("random", options).forge(genuine, campaign, rng).ratings
+
+
+def _targets(genuine: Ratings, rng: Generator) -> Indices:
+    count = int(_log_uniform(rng, 1, 5 if rng.random() < 0.6 else genuine.n_items / 10))
+    odds = genuine.item_counts ** rng.choice([0.0, 2.0])
+    return rng.choice(genuine.n_items, count, replace=False, p=odds / odds.sum())
+
+
+def _log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))

@@ -1,0 +1,1 @@
+"""Where tasks run, and how an interrupted run goes on."""

@@ -1,0 +1,1 @@
+"""The work on one fold: attacking, defending, fitting and scoring."""

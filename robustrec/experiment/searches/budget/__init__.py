@@ -1,0 +1,1 @@
+"""The fewest accounts with which a given attack reaches a given exposure."""

@@ -1,0 +1,1 @@
+"""Whether results keep to a scenario's limits, and to a baseline."""

@@ -1,0 +1,221 @@
+"""Compares results with earlier ones, figure by figure."""
+
+import json
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from math import inf
+from operator import attrgetter
+from typing import Any
+
+from robustrec.core.settings import Settings, validate
+from robustrec.experiment.config.gate import DEFAULT_TOLERANCE, IN_RATING_UNITS
+from robustrec.experiment.config.scenario import AttackEntry
+from robustrec.gates.drift import is_unsteady, room_for_drift
+from robustrec.gates.rules import capped, less_clean, searched_attacks
+from robustrec.metrics import registry as names
+from robustrec.results.schema import KNN_COLUMNS, Check, Judgement, Results, Row
+
+# `accounts` is left out: where the size is a share, it grows with the data.
+_NAMES = ("attack", "goal", "size", "fillers", "recommender", "detector", "stage")
+# `auto` may pick another target and recipe in each run, so only these of its figures compare.
+_OF_ANY_WINNER = ("worst-exposure", "accounts-needed", "users-served", "false-positive-rate")
+_ROUNDING = 1e-9
+_NEARLY_ALL, _HELD = 0.98, 0.02
+_screening = attrgetter("attack", "goal", "size", "fillers", "detector", "stage")
+_sized = attrgetter("attack", "goal", "size")
+
+Key = tuple[tuple[Any, ...], str]
+"""A row's names, and its metric."""
+
+
+class _Attacks(Settings):
+    attack: tuple[AttackEntry, ...]
+
+
+def compare(results: Results, baseline: Results, name: str, tolerance: float | None) -> Judgement:
+    """`name` is what to call the baseline's file."""
+    tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
+    drifted = results.data.digest != baseline.data.digest
+    added = _added_sizes(results, baseline)
+    now, then = _keyed(results), _keyed(baseline)
+    now = {key: row for key, row in now.items() if _sized(row) not in added}
+    unchanged = _unchanged_recommenders(results, baseline)
+    excused = unchanged if any(row.detector for row in baseline.rows) else ()
+    searched = searched_attacks(baseline)
+    pairs = [
+        (now.get(key), row)
+        for key, row in then.items()
+        if _is_compared(row, searched=row.attack in searched)
+        and not (drifted and is_unsteady(row, excused=row.recommender in excused))
+    ]
+    obstacles = [
+        *_obstacles(results, baseline),
+        *_strangers(then, now, "the baseline"),
+        *_strangers(now, then, "this run"),
+        *["it has no figures"] * (not pairs),
+        *(
+            f"it has no {row.metric} for {row.where()}"
+            for key, row in now.items()
+            if row.metric.startswith("exposure@")
+            and row.value is not None
+            and key in then
+            and then[key].value is None
+        ),
+    ]
+    problems = capped(f"The baseline does not compare: {each}." for each in obstacles)
+    checks = [Check(kind="baseline", name="The baseline compares", problems=problems)]
+    notes = [f"The baseline is {name}, and the tolerance {tolerance:g}."]
+    if not problems:
+        checks += _checks(pairs, baseline, tolerance, unchanged, drifted=drifted)
+    if added and not problems:
+        sizes = " or ".join(sorted({size for *_, size in added}))
+        notes.append(f"The baseline has no attacks of size {sizes}. Make a new one to compare those too.")
+    if drifted and not problems:
+        notes.append(
+            f"The data differs from the baseline's ({results.data.ratings:,} ratings against "
+            f"{baseline.data.ratings:,}), so its targets were reused and figures have room for chance."
+        )
+    rerun = results.rerun
+    if results.command == "scenario":
+        rerun = f"{rerun.partition(' --baseline ')[0]} --baseline {shlex.quote(name)}"
+    return Judgement(checks=tuple(checks), notes=tuple(notes), rerun=rerun)
+
+
+def _checks(
+    pairs: list[tuple[Row | None, Row]],
+    baseline: Results,
+    tolerance: float,
+    unchanged: set[str],
+    *,
+    drifted: bool,
+) -> Iterator[Check]:
+    """One a metric, with the worst target's first."""
+    searched = searched_attacks(baseline)
+    recalls = [
+        row for row in baseline.rows if row.metric == "detection-recall" and row.attack not in searched
+    ]
+    stopped = {_screening(row) for row in recalls if (row.value or 0) >= _NEARLY_ALL}
+    by_metric = defaultdict(list)
+    for row, earlier in sorted(pairs, key=lambda pair: "worst-exposure@" not in pair[1].metric):
+        family = earlier.metric.partition("@")[0]
+        unit = baseline.data.high - baseline.data.low if family in IN_RATING_UNITS else 1.0
+        unit = (earlier.value or 0) if family in names.BUDGET else unit
+        # A recommender that held, and may have been changed since, gets no benefit of the doubt.
+        held = earlier.goal == "push" and family in names.EXPOSURES and (earlier.value or 0) <= _HELD
+        steady = _screening(earlier) in stopped or (held and earlier.recommender not in unchanged)
+        room = room_for_drift(earlier, unit, steady=steady) if drifted else 0
+        by_metric[earlier.metric].append(_moved(row, earlier, tolerance * unit + room))
+    for metric, moves in by_metric.items():
+        moves.sort(key=lambda move: -move[0])
+        worse = capped(sentence for excess, sentence in moves if excess > _ROUNDING)
+        name = f"{metric} is no worse"
+        yield Check(kind="baseline", name=name, figures=len(moves), closest=moves[0][1], problems=worse)
+
+
+def _added_sizes(results: Results, baseline: Results) -> set[tuple[str, str, str]]:
+    """Further sizes of the baseline's attacks, which change none of its figures."""
+    now, then = ({_sized(row) for row in each.rows} for each in (results, baseline))
+    attacks = {sized[:2] for sized in then}
+    searched = searched_attacks(results)  # what it finds at one size guides it at the next
+    return {sized for sized in now - then if sized[0] and sized[:2] in attacks and sized[0] not in searched}
+
+
+def _unchanged_recommenders(results: Results, baseline: Results) -> set[str]:
+    """A user's own is never among them: its code may have changed unseen."""
+    now, then = ([part for part in each.parts if part.role == "recommender"] for each in (results, baseline))
+    changed = {part.name for part in now if part.own or part not in then}
+    return {part.name for part in now} - changed
+
+
+def _keyed(results: Results) -> dict[Key, Row]:
+    """Settings may change under a name, except those that tell a grid's recommenders apart."""
+    values = defaultdict(set)
+    for row in results.rows:
+        for key in KNN_COLUMNS:
+            values[row.recommender, key].add(getattr(row, key))
+    keyed = {}
+    for row in less_clean(results):
+        telling = [key for key in KNN_COLUMNS if len(values[row.recommender, key]) > 1]
+        if row.metric != names.LEARNS and row.stage != "refit":
+            keyed[tuple((key, getattr(row, key)) for key in (*_NAMES, *telling)), row.metric] = row
+    return keyed
+
+
+def _is_compared(row: Row, *, searched: bool) -> bool:
+    family = row.metric.partition("@")[0]
+    if searched and family not in _OF_ANY_WINNER:
+        return False
+    # Clean exposure is no attack's doing. The worst among those served jumps from target to target.
+    skipped = names.EXPOSURES if row.stage == "clean" else ("worst-served-exposure",)
+    return row.value is not None and family not in skipped
+
+
+def _obstacles(results: Results, baseline: Results) -> Iterator[str]:
+    if baseline.failures:
+        yield "part of its own run failed. Make it again"
+    if new := searched_attacks(results) - {part.name for part in baseline.parts}:
+        yield (
+            f"it was made without the attack {min(new)}, which `ci`, `standard` and `budget` run since "
+            "release 0.3.0. Check the results.json of this run, and commit it as the new baseline"
+        )
+    now, then = _design(results), _design(baseline)
+    for key in sorted(now.keys() & then.keys()):
+        if now[key] != then[key]:
+            change = f" from {then[key]} to {now[key]}" if isinstance(now[key], int | str) else ""
+            yield f"{key} changed{change}. Undo that, or make a new baseline"
+    targets = {(each.goal, each.targets, each.trial): set(each.items) for each in baseline.targets}
+    pairs = [
+        (set(each.items), targets.get((each.goal, each.targets, each.trial), set(each.items)))
+        for each in results.targets
+    ]
+    if any(len(ours) == 1 and ours < theirs for ours, theirs in pairs):
+        yield "on data this sparse some trials attack one target alone, and its own did not. Make a new one"
+    elif any(ours != theirs for ours, theirs in pairs):
+        yield "the targets differ. Give --baseline to `robustrec scenario`, which then reuses them"
+
+
+def _design(results: Results) -> dict[str, object]:
+    """What must be the same for two runs to compare."""
+    written = {"attack": results.scenario.get("attack") or []}
+    attacks = defaultdict(set)
+    for entry in validate(_Attacks, written, "The stored scenario").attack:
+        for kind in entry.kind:
+            attacks[f"the choice of targets for {entry.name or kind}"].add(json.dumps(entry.targets))
+    for part in results.parts:
+        if part.role == "attack":
+            settings = {
+                key: value for key, value in part.settings.items() if key != "knows" and value is not None
+            }
+            attacks[f"the attack {part.name}"].add(json.dumps(settings, sort_keys=True))
+    return {
+        "the command": results.command,
+        "the seed": results.seed,
+        "the split": results.scenario.get("split"),
+        "the number of folds": results.scenario.get("folds"),
+        "the number of trials": results.trials,
+        "the rating scale": f"{results.data.low:g}:{results.data.high:g}",
+        "the search": {(each.mark, each.top) for each in results.budgets},
+        **attacks,
+    }
+
+
+def _strangers(ours: dict[Key, Row], theirs: dict[Key, Row], whose: str) -> Iterator[str]:
+    known = {place for place, _ in theirs}
+    for row in {place: row for (place, _), row in ours.items() if place not in known}.values():
+        yield f"only {whose} has rows for {row.where()}"
+
+
+def _moved(row: Row | None, earlier: Row, allowed: float) -> tuple[float, str]:
+    """How much further the figure moved against the defender than it may, and a sentence that says so."""
+    metric, before = earlier.metric, earlier.value or 0.0
+    figure = f"{metric} less clean" if metric.startswith("worst-exposure@") else metric
+    if row is None or row.value is None:
+        state = "undefined" if row else "missing"
+        return inf, f"{figure} is {state} for {earlier.where()}, and was {before:.4g}."
+    worse = -1 if names.higher_is_better(metric, row.goal) else 1
+    sentence = (
+        f"{figure} is {row.value:.4g} for {row.where()}, and was {before:.4g}; "
+        f"the limit is {before + worse * allowed:.4g}."
+    )
+    return worse * (row.value - before) - allowed, sentence

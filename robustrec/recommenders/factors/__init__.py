@@ -1,0 +1,1 @@
+"""Recommenders that give each user and item a vector of factors."""

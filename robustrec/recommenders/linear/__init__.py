@@ -1,0 +1,1 @@
+"""Recommenders that score an item by its weights to the user's other items."""

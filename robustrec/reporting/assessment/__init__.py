@@ -1,0 +1,1 @@
+"""What the figures amount to: harm, verdicts and advice."""

@@ -1,0 +1,1 @@
+"""A document as HTML, PDF, terminal text, Markdown or a spreadsheet."""

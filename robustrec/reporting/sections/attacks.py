@@ -1,0 +1,131 @@
+"""The sections on attack success."""
+
+from functools import partial
+from itertools import zip_longest
+
+from robustrec.reporting.assessment.figures import AttackKey, RecommenderKey, defence_name, figure, grouped
+from robustrec.reporting.assessment.outcomes import Harm, Outcome
+from robustrec.reporting.assessment.verdicts import Assessment
+from robustrec.reporting.document import Block, Cell, Chart, Panel, Point, Section, Table, Text, words
+from robustrec.reporting.render.charts import in_batches, named_axis, share_axis
+from robustrec.reporting.text import UNDEFINED, decimal, percent, shortened
+
+_MOST_COLUMNS = 7
+
+
+def heat_maps(view: Assessment) -> Section:
+    blocks: list[Block] = [
+        Text(
+            "The worst target of each attack, at whichever size did most. A push is measured by the share of "
+            f"users who gain the target in their top {view.top}, and a nuke by the share who lose it. Where "
+            "another measure shows more harm, the cell gives that one. Darker is worse."
+        )
+    ]
+    attacks = list(dict.fromkeys(each.name for each in sorted(view.assaults, key=lambda a: a.goal != "push")))
+    for detector in view.defences:
+        for batch in in_batches(view.contenders, _MOST_COLUMNS):
+            columns = [grouped(view.faced(who, detector), lambda each: each.assault.name) for who in batch]
+            rows = [[Cell(name), *(_heat(column.get(name)) for column in columns)] for name in attacks]
+            blocks.append(Table(defence_name(detector), ["Attack", *map(view.name, batch)], rows))
+    return Section("Attack by recommender", blocks)
+
+
+def _heat(outcomes: list[Outcome] | None) -> Cell:
+    worst = outcomes[0] if outcomes else None
+    if worst is None or not (worst.measurable or worst.sign.harm):
+        return Cell(UNDEFINED, "nothing to measure" if worst else "not measured")
+    sign = worst.sign
+    # A share of a target's places is shown only where few users lost it, and is shaded as those few are.
+    harm = Harm.LITTLE if sign.kind == "places" else sign.harm
+    # Stepped by harm, so that one shade means the same for every measure.
+    floor, room = {Harm.LITTLE: (0, 0.1), Harm.SOME: (0.15, 0.1), Harm.MUCH: (0.3, 0.7)}[harm]
+    heat = round(floor + room * (sign.size if sign.follows_one_item else 0), 2)
+    return Cell(sign.figure, "within noise" if worst.within_noise else sign.short, heat, heat=heat)
+
+
+def exposure_by_size(view: Assessment) -> Section:
+    blocks: list[Block] = [
+        Text(
+            "At each size, the target that any attack moved most. Success often comes as a cliff, so the "
+            "lines only join the measured sizes, which are drawn evenly spaced. They include any "
+            "training noise."
+        )
+    ]
+    for goal, title in (("push", "users who gain the target"), ("nuke", "users who lose the target")):
+        sizes = sorted({0, *(each.accounts or 0 for each in view.assaults if each.goal == goal)})
+        x = named_axis("Fake accounts", (f"{size:,}" for size in sizes))
+        for batch in in_batches(view.contenders) if sizes[1:] else []:
+            panels = [
+                Panel(
+                    defence_name(detector),
+                    x,
+                    share_axis("Share of users"),
+                    [_moved(view, who, detector, goal, sizes) for who in batch],
+                )
+                for detector in view.defences
+            ]
+            blocks.append(
+                Chart(f"{goal.title()}: {title} in their top {view.top}", [*map(view.name, batch)], panels)
+            )
+    return Section("Exposure against attack size", blocks)
+
+
+def _moved(
+    view: Assessment, who: RecommenderKey, detector: str | None, goal: str, sizes: list[int]
+) -> list[Point]:
+    faced = [each for each in view.faced(who, detector, goal) if each.has_rows]
+    points = [
+        Point(sizes.index(size), max(each.change for each in group))
+        for size, group in sorted(grouped(faced, lambda each: each.assault.accounts or 0).items())
+    ]
+    return [Point(0, 0), *points] if points else []
+
+
+def worst_cases(view: Assessment) -> Section:
+    intro = (
+        f"Exposure is the share of users whose top {view.top} holds a target. The mean is over all targets "
+        "and trials, with its 95% interval; the worst is the one target that moved most in that stage, in "
+        "one trial. Any target is the share shown at least one, as a mean over the trials, so it can be "
+        "lower. Shift is the change in a target's predicted rating."
+    )
+    if view.searches:
+        intro += " The attack auto has one target and one trial at each size, so its mean is its worst."
+    blocks: list[Block] = [Text(intro)]
+    columns = ["Recommender", "Attack", "Worst target", "Fakes", "Mean exposure", "Any target, mean"]
+    columns += ["Worst exposure", "Mean shift", "Worst shift"]
+    for detector in view.defences:
+        # Each recommender's worst case comes before the second worst of any.
+        turns = zip_longest(*(view.faced(who, detector) for who in view.contenders))
+        rows = [_case(view, each) for turn in turns for each in turn if each and each.has_rows]
+        blocks += [Table(defence_name(detector), columns, rows, labels=3)] * bool(rows)
+    return Section("The worst case beside each mean", blocks + _controls(view))
+
+
+def _case(view: Assessment, outcome: Outcome) -> list[Cell]:
+    target = outcome.target
+    get = partial(view.get, who=outcome.who, assault=outcome.assault, detector=target.detector)
+    hundredths = partial(decimal, digits=2)
+    any_target = get(f"any-exposure@{view.top}").value
+    return [
+        *words(view.name(outcome.who), outcome.assault.name),
+        Cell(shortened(target.item), shortened(target.title)),
+        Cell(f"{outcome.accounts:,}", order=outcome.accounts),
+        figure(get(f"exposure@{view.top}"), percent),
+        Cell(percent(any_target), order=any_target),
+        Cell(percent(outcome.after), f"from {percent(target.clean)}", outcome.after),
+        figure(get("prediction-shift"), hundredths),
+        figure(get("worst-prediction-shift"), hundredths),
+    ]
+
+
+def _controls(view: Assessment) -> list[Block]:
+    metric, rows = f"exposure@{view.top}", []
+    for each in view.results.rows:
+        if each.stage == "random-removal" and each.metric == metric:
+            who, assault = RecommenderKey.at(each), AttackKey.at(each)
+            stages = (view.get(metric, who, assault), each, view.get(metric, who, assault, each.detector))
+            labels = words(view.name(who), assault.name, each.detector, each.accounts)
+            rows.append([*labels, *(figure(row, percent) for row in stages)])
+    columns = ["Recommender", "Attack", "Detector", "Fakes", "Attacked", "Random removal", "Sanitised"]
+    title = "Control: mean exposure after removing as many accounts by lot"
+    return [Table(title, columns, rows, labels=3)] if rows else []

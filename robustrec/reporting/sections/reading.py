@@ -1,0 +1,13 @@
+"""How the data was read, in sentences."""
+
+from robustrec.data.dataset import DataSummary
+
+
+def describe_reading(data: DataSummary) -> list[str]:
+    steps = f"in steps of {data.step:g}" if data.step else "on a continuous scale"
+    return [
+        f"{data.name}: {data.ratings:,} ratings by {data.users:,} users of {data.items:,} items "
+        f"({data.density * 100:.2g}% of all pairs).",
+        f"Ratings run from {data.low:g} to {data.high:g} {steps}, with a mean of {data.mean:.2f}.",
+        *data.notes,
+    ]

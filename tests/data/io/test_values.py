@@ -1,0 +1,193 @@
+"""Scales, times and repeated pairs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from robustrec.core.errors import InputError
+from robustrec.data.dataset import ReadOptions
+from robustrec.data.loading import load
+from robustrec.data.scale import Scale
+
+STARS = [1, 2, 3, 4, 5] * 40
+MARCH_13, APRIL_2 = 1_710_288_000, 1_712_016_000  # 2024, at midnight UTC
+
+
+def read(values, times=None, **options):
+    frame = pd.DataFrame({"user": range(len(values)), "item": "x", "rating": values})
+    return load(frame if times is None else frame.assign(date=times), ReadOptions(**options))
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "scale"),
+    [
+        (STARS, {}, Scale(1, 5)),
+        ([3, 4, 5], {}, Scale(1, 5)),
+        ([1, 5], {}, Scale(1, 5)),
+        ([0.5, 3, 5], {}, Scale(0.5, 5, 0.5)),
+        ([*range(1, 8)] * 9, {}, Scale(1, 7)),
+        ([*range(1, 11)] * 9, {}, Scale(1, 10)),
+        ([20, 40, 60, 80, 100], {}, Scale(20, 100, 20)),
+        ([*range(101)], {}, Scale(0, 100)),
+        ([-2, -1, 0, 1, 2], {}, Scale(-2, 2)),
+        ([-1, 1, 1], {}, Scale(-1, 1, 2)),
+        ([-9.95, -3.3, 0, 4.17, 9.81], {}, Scale(-10, 10, 0)),
+        ([*STARS, 0], {}, Scale(0, 5)),
+        ([*STARS, 3.7], {}, Scale(1, 5)),
+        ([*STARS, 0, -1], {"missing": [0, -1]}, Scale(1, 5)),
+        ([*STARS, "N/A"], {"missing": "n/a"}, Scale(1, 5)),
+        ([2, 3], {"scale": [0.5, 5]}, Scale(0.5, 5, 0.5)),
+        ([2, 3], {"scale": "-10:10:0"}, Scale(-10, 10, 0)),
+    ],
+)
+def test_the_scale(values, options, scale):
+    assert read(values, **options).ratings.scale == scale
+
+
+@pytest.mark.parametrize(
+    "strays", [[55], [-1], [6], [10], [-5], [0.1], [1e30], [-1] * 50, [99] * 300, [-99, 99]]
+)
+def test_a_stray_value_does_not_become_the_scale(strays):
+    with pytest.raises(InputError, match=r"row 201: .* 1 to 5 .*--missing"):
+        read(STARS + strays)
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "message"),
+    [
+        ([4, 5, 55], {}, "row 3: the rating 55"),
+        ([*STARS, 0], {"scale": "1:5"}, "row 201: the rating 0"),
+        (STARS, {"scale": "5:1"}, "LOW below HIGH"),
+        (STARS, {"scale": "1:5:3"}, "do not lead"),
+        (np.random.default_rng(0).zipf(1.8, 300).clip(max=90), {}, "like counts"),
+    ],
+)
+def test_refused_scales(values, options, message):
+    with pytest.raises(InputError, match=message):
+        read(values, **options)
+
+
+def test_zeros_survive_and_a_heap_of_them_is_questioned():
+    summary = read(STARS + [0] * 300).summary
+    assert summary.ratings == 500
+    assert "--missing 0" in summary.doubts[0]
+    assert not read(STARS + [0] * 30).summary.doubts
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [MARCH_13, APRIL_2],
+        [MARCH_13 * 1000, APRIL_2 * 1000],
+        [f"{MARCH_13:,}", f"{APRIL_2:,}"],
+        [20240313, 20240402],
+        [45364, 45384],
+        ["2024-03-13", "2024-04-02"],
+        ["2024-03-13T01:00:00+01:00", "2024-04-02 00:00Z"],
+        ["13/03/2024", "02/04/2024"],
+        ["3/13/24", "4/2/24"],
+        ["3/13/2024 12:00:00 AM", "4/2/24 12:00 AM"],
+        ["13.03.2024 00:00", "02.04.2024 00:00"],
+        ["13/03/2024", "2024/04/02"],
+        ["03 13, 2024", "04 2, 2024"],
+        ["13 March 2024", "Apr 2, 2024"],
+        pd.to_datetime(["2024-03-13", "2024-04-02"]),
+        pd.to_datetime(["2024-03-13", "2024-04-02"], utc=True).tz_convert("Asia/Tokyo"),
+        pd.to_datetime(["2024-03-13", "2024-04-02"]).date,
+    ],
+    ids=lambda times: str(times[0]),
+)
+def test_times(times):
+    assert list(read([1, 5], times).ratings.times) == [MARCH_13, APRIL_2]
+
+
+@pytest.mark.parametrize(
+    "times", [["01/02/2024", "03/04/2024"], ["now", "soon"], [0, 0], [None, None], [True, False]]
+)
+def test_unreadable_times_are_left_out(times):
+    dataset = read([1, 5], times)
+    assert dataset.ratings.times is None
+    assert "no readable times" in " ".join(dataset.summary.notes)
+
+
+def test_one_unreadable_time_loses_no_other():
+    np.testing.assert_array_equal(read([1, 5], ["2024-03-13", "?"]).ratings.times, [MARCH_13, np.nan])
+
+
+def test_a_repeated_pair_keeps_the_latest_and_then_the_lowest():
+    rows = [("a", 1, 10), ("a", 5, 20), ("b", 4, 30), ("b", 2, 30), ("b", 1, None)]
+    frame = pd.DataFrame(rows, columns=["user", "rating", "time"]).assign(item="x")
+    assert list(load(frame).ratings.values) == [5, 2]
+    assert list(load(frame.drop(columns="time")).ratings.values) == [1, 1]
+    assert load(frame).summary.duplicates == 3
+
+
+def reviews(**columns):
+    return pd.DataFrame({"user": range(200), "item": "x", **columns})
+
+
+LIKED, VOTES = [5, 4, 5, 3, 4, 1, 5, 2] * 25, [0, 0, 1, 0, 2, 0, 1, 5] * 25
+
+
+@pytest.mark.parametrize("name", ["Score", "Helpfulness rating", "value"])
+def test_a_vague_name_does_not_beat_a_column_that_looks_like_stars(name):
+    frame = reviews(**{"Overall satisfaction": LIKED, name: VOTES})
+    with pytest.raises(InputError, match=r"--columns user,item,3 .*'Overall satisfaction'"):
+        load(frame)
+    assert list(load(frame, ReadOptions(columns="user,item,3")).ratings.values) == LIKED
+
+
+def test_two_columns_that_look_like_stars_are_questioned():
+    dataset = load(reviews(score=LIKED, delivery=LIKED[::-1]))
+    assert list(dataset.ratings.values) == LIKED
+    assert "--columns 1,2,4" in dataset.summary.doubts[0]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"rating": LIKED, "delivery": LIKED[::-1], "Score": VOTES},
+        {"Stars": np.add(VOTES, 1).clip(max=5), "weekday": STARS},
+        {"Score": LIKED, "HelpfulnessNumerator": VOTES, "verified": [1, 1, 1, 0] * 50},
+    ],
+)
+def test_other_small_numbers_raise_no_doubt(columns):
+    dataset = load(reviews(**columns))
+    assert list(dataset.ratings.values) == list(next(iter(columns.values())))
+    assert not dataset.summary.doubts
+
+
+@pytest.mark.parametrize("values", [[*STARS, 55], [*STARS, "five"], [3, 3]])
+def test_a_refused_rating_names_its_column(values):
+    with pytest.raises(InputError, match="column rating; --columns"):
+        read(values)
+
+
+@pytest.mark.parametrize(
+    ("values", "may_be_missing"),
+    [
+        (["4.0 stars", "5.0 stars"], False),
+        ([*STARS, "4/5"], False),
+        ([*STARS, "★★★"], False),
+        (["good", "bad"], False),
+        ([*STARS, "one", "two", "three", "four"], False),
+        (STARS + ["N/A"] * 300, True),
+        ([*STARS, "#DIV/0!"], True),
+    ],
+)
+def test_only_a_mark_is_offered_as_missing(values, may_be_missing):
+    with pytest.raises(InputError, match="is not a number") as refusal:
+        read(values)
+    assert ("--missing" in str(refusal.value)) == may_be_missing
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "doubted"),
+    [("Guest", 25, True), ("[deleted]", 25, True), ("0", 200, True), ("ann", 99, False), ("Guest", 3, False)],
+)
+def test_an_id_that_many_people_share_is_questioned(name, rows, doubted):
+    users = [f"u{k // 20}" for k in range(200)] + [name] * rows
+    frame = pd.DataFrame({"user": users, "item": range(len(users)), "rating": np.resize(STARS, len(users))})
+    summary = load(frame).summary
+    assert summary.ratings == len(users)
+    assert [f"at row 201 has {rows} ratings" in doubt for doubt in summary.doubts] == [True] * doubted
