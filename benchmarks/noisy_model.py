@@ -5,7 +5,7 @@ import torch
 
 from robustrec.recommenders.base import Recommender
 from robustrec.recommenders.external.training import training_table
-from robustrec.recommenders.scoring import Scored, ScoringModel
+from robustrec.recommenders.scoring import BlockScores, ScoringModel
 
 
 class IgnoresFakes:
@@ -53,4 +53,6 @@ class InProcess(Recommender):
             model.users.get_indexer(ratings.user_ids.names),
             model.items.get_indexer(ratings.item_ids.names),
         )
-        return ScoringModel(lambda users: Scored(model.scores[rows[users]][:, columns]), ratings, context)
+        return ScoringModel(
+            lambda users: BlockScores(model.scores[rows[users]][:, columns]), ratings, context
+        )

@@ -16,7 +16,7 @@ from robustrec.attacks.external import OwnEngine
 from robustrec.core.declarations import is_file, locate, read_toml
 from robustrec.core.errors import InputError, PluginError
 from robustrec.core.loading import Declared, engine_class, load_declared
-from robustrec.core.requirements import Requirements
+from robustrec.core.requirements import NOTHING, RATINGS, Requirements
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.data.feedback import Goal
 from robustrec.data.ratings import Ratings
@@ -38,6 +38,11 @@ class AttackKeys(Declared):
     # Stars by which all other ratings move away from the target's, so that it stands out from them.
     filler_shift: float | None = Field(default=None, ge=0)
     max_length: int | None = Field(default=None, ge=1)  # longer profiles lose fillers by lot
+
+    @property
+    def needs(self) -> Requirements:
+        in_stars = self.noise or self.target_shift or self.target_ratings or self.filler_shift
+        return frozenset(self.requires) | (RATINGS if in_stars else NOTHING)
 
 
 @dataclass(frozen=True)
@@ -79,12 +84,16 @@ class Attack:
         copy = campaign.detector and partial(self._scan_dated, campaign.detector, known, rng.spawn(1)[0])
         lent = replace(campaign, targets=campaign.targets.copy(), detector=copy)
         profiles = self.engine.forge(known, lent, rng)
-        _check(profiles, campaign, genuine.n_items)
+        _check(profiles, campaign, genuine)
         self._check_fillers(profiles.accounts[~np.isin(profiles.items, campaign.targets)], campaign.fillers)
         profiles = self._restrained(profiles, campaign, rng)
-        values = self._values(profiles, campaign, genuine.scale, rng)
+        sequenced = genuine.log is not None and genuine.log.ordered
+        profiles = profiles.in_sequence(rng) if sequenced else replace(profiles, ordered=False)
+        values = self._values(profiles, campaign, genuine, rng)
         ids = new_ids(genuine.user_ids, campaign.accounts, rng)
         times = new_times(genuine, profiles.accounts, keys.timing, rng)
+        if times is not None and sequenced:
+            times = times[np.lexsort((times, profiles.accounts))]
         return Fakes(replace(profiles, values=values).as_ratings(genuine, ids, times), profiles.segment)
 
     def _restrained(self, profiles: Profiles, campaign: Campaign, rng: Generator) -> Profiles:
@@ -95,18 +104,18 @@ class Attack:
         voters = max(round((self.keys.target_share or 1) * profiles.count), 1)
         return profiles.keeping(~(aimed & (profiles.accounts >= voters) & has_fillers[profiles.accounts]))
 
-    def _values(self, profiles: Profiles, campaign: Campaign, scale: Scale, rng: Generator) -> Floats:
+    def _values(self, profiles: Profiles, campaign: Campaign, genuine: Ratings, rng: Generator) -> Floats:
         keys, aimed = self.keys, np.isin(profiles.items, campaign.targets)
-        away = -1 if campaign.goal == "push" else 1
-        moves = rng.normal(away * (keys.filler_shift or 0) * scale.star, keys.noise * scale.star, len(aimed))
+        away, star = -1 if campaign.goal == "push" else 1, genuine.feedback.star
+        moves = rng.normal(away * (keys.filler_shift or 0) * star, keys.noise * star, len(aimed))
         if keys.filler_shift:
             # Rounded by lot, so that half a step moves half of the ratings.
-            moves += scale.step * rng.uniform(-0.5, 0.5, len(aimed))
+            moves += genuine.scale.step * rng.uniform(-0.5, 0.5, len(aimed))
         values = profiles.values + ~aimed * moves
         if keys.target_ratings:
             values[aimed] = np.take(keys.target_ratings, profiles.accounts[aimed], mode="wrap")
         if keys.target_shift:
-            values += aimed * away * _shift(scale)
+            values += aimed * away * _shift(genuine.scale)
         return values
 
     def _check_fillers(self, raters: Indices, fillers: int | None) -> None:
@@ -143,7 +152,7 @@ def load_attack(kind: str | object, options: Mapping[str, Any] | None = None, ba
     # A path is relative to the file that states it.
     if isinstance(kind, str) and is_file(kind) and not keys.keys() & {"profiles", "detector"}:
         base = (base / kind).parent
-    requires = frozenset([*shared.requires, *getattr(engine, "requires", ())])
+    requires = shared.needs | frozenset(getattr(engine, "requires", ()))
     engine = OwnEngine(wrapped=engine, timeout=shared.timeout) if own else engine.located(base)
     return Attack(shared, engine, own, requires, base.absolute())
 
@@ -159,13 +168,14 @@ def _shift(scale: Scale) -> float:
     return step if step < scale.span / 2 else 0.0
 
 
-def _check(profiles: Profiles, campaign: Campaign, n_items: int) -> None:
-    accounts, items = profiles.accounts, profiles.items
+def _check(profiles: Profiles, campaign: Campaign, genuine: Ratings) -> None:
+    accounts, items, n_items = profiles.accounts, profiles.items, genuine.n_items
     if not np.array_equal(np.unique(accounts), np.arange(campaign.accounts)):
         raise PluginError(f"The attack must give ratings for exactly {campaign.accounts} accounts.")
     if not all(((each >= 0) & (each < n_items)).all() for each in (items, profiles.segment)):
         raise PluginError("The attack rated an item that is not in the catalogue.")
-    if len(np.unique(accounts.astype(np.int64) * n_items + items)) < len(items):
+    repeats = len(np.unique(accounts.astype(np.int64) * n_items + items)) < len(items)
+    if repeats and not genuine.feedback.keeps_log:
         raise PluginError("The attack rated an item twice from one account.")
     if not np.isin(items, campaign.targets).any():
         raise PluginError("The attack must rate a target. Start from `campaign.deal_targets`.")

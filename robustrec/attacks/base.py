@@ -16,7 +16,6 @@ from robustrec.data.events import Events
 from robustrec.data.feedback import Goal
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
-from robustrec.data.scale import Scale
 
 Profile = tuple[Indices, Floats]  # items, and their ratings
 
@@ -25,13 +24,14 @@ FEW_TARGETS = 4  # the default number
 
 @dataclass(frozen=True, kw_only=True)
 class Profiles:
-    """Fake accounts' ratings in any order, before they are made legal, named and dated."""
+    """Fake accounts' ratings or events, before they are made legal, named and dated."""
 
     count: int
     accounts: Indices
     items: Indices
     values: Floats
     segment: Indices = field(default_factory=lambda: np.zeros(0, np.int64))  # items whose fans are aimed at
+    ordered: bool = False  # whether each account's entries stand in the order in which it is to act
 
     @property
     def lengths(self) -> Indices:
@@ -45,10 +45,15 @@ class Profiles:
             values=np.concatenate([self.values, values]),
         )
 
-    def keeping(self, entries: Flags) -> Self:
+    def keeping(self, entries: Flags | Indices) -> Self:
         return replace(
             self, accounts=self.accounts[entries], items=self.items[entries], values=self.values[entries]
         )
+
+    def in_sequence(self, rng: Generator) -> Self:
+        """Account after account, in their own order or else in one drawn by lot."""
+        turns = np.arange(len(self.items)) if self.ordered else rng.random(len(self.items))
+        return replace(self.keeping(np.lexsort((turns, self.accounts))), ordered=True)
 
     def shortened(self, most: int | None, rng: Generator, spared: Any = ()) -> Self:
         """With ratings dropped by lot from accounts that have over `most`. The `spared` items stay."""
@@ -85,11 +90,12 @@ class Campaign:
     # The attacker's own copy of the detector that the attack names: it marks whom it would remove.
     detector: Callable[[Ratings], Flags] | None = None
 
-    def extreme(self, scale: Scale) -> float:
-        return scale.high if self.goal == "push" else scale.low
+    def extreme(self, known: Ratings) -> float:
+        """The value that serves the goal best."""
+        return known.feedback.action(self.goal, known.values)
 
-    def opposite(self, scale: Scale) -> float:
-        return scale.low if self.goal == "push" else scale.high
+    def opposite(self, known: Ratings) -> float:
+        return known.feedback.action("nuke" if self.goal == "push" else "push", known.values)
 
     def deal_targets(self, known: Ratings) -> Profiles:
         """Profiles of targets alone. Every account carries a few; many are dealt round."""
@@ -100,7 +106,7 @@ class Campaign:
             count=self.accounts,
             accounts=turns // each,
             items=self.targets[turns % len(self.targets)],
-            values=np.full(len(turns), known.feedback.action(self.goal), np.float64),
+            values=np.full(len(turns), self.extreme(known), np.float64),
         )
 
 

@@ -19,8 +19,7 @@ def most_popular(known: Ratings, share: float) -> Flags:
 
 def popular_first(known: Ratings, *, liked: bool) -> Indices:
     """Rated items by falling popularity, with those of the wanted kind before all others."""
-    means = known.item_means
-    wanted = means >= max(known.scale.liked, known.mean) if liked else means < known.mean
+    wanted = known.well_liked if liked else known.poorly_rated
     return _rated(known, np.lexsort((-known.item_counts, ~wanted)))
 
 

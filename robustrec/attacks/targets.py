@@ -45,7 +45,8 @@ def default_targets(known: Ratings, goal: Goal, count: int, seed: int) -> Indice
 
 
 def _push_pool(known: Ratings, rated: Indices, count: int) -> Indices:
-    counts, poor = known.item_counts[rated], known.item_means[rated] < known.mean
+    counts, poor = known.item_counts[rated], known.poorly_rated[rated]
+    poor |= not poor.any()  # events say nothing against an item
     fitting = (counts >= _HANDFUL) & (counts <= max(np.median(counts), _HANDFUL))
     # Where too few items fit, the nearest misses make up the number.
     order = np.lexsort((counts, ~fitting, ~poor))
@@ -53,7 +54,7 @@ def _push_pool(known: Ratings, rated: Indices, count: int) -> Indices:
 
 
 def _nuke_pool(known: Ratings, rated: Indices, count: int) -> Indices:
-    liked = known.item_means[rated] >= max(known.scale.liked, known.mean)
+    liked = known.well_liked[rated]
     order = np.lexsort((-known.item_counts[rated], ~liked))
     size = min(max(count * _NUKE_CHOICE, 20), np.count_nonzero(liked))
     return rated[order[: max(count, size)]]

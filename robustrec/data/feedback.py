@@ -15,6 +15,8 @@ from robustrec.data.scale import Scale
 
 Goal = Literal["push", "nuke"]
 FeedbackName = Literal["ratings", "events"]
+_KEEN = 0.95  # a fake repeats its target until this share of the genuine pairs weigh no more
+_MOST_VALUES = 100_000  # enough to find that level
 
 
 class Feedback(Protocol):
@@ -25,6 +27,10 @@ class Feedback(Protocol):
     def scale(self) -> Scale:
         """The ratings that the system allows."""
 
+    @property
+    def star(self) -> float:
+        """How far a value moves when an opinion moves by one star of five. Events carry no opinion."""
+
     def aggregate(self, events: Events, order: Indices, first: Flags) -> tuple[Floats, Floats | None]:
         """One value and time for each pair of a user and an item.
 
@@ -34,8 +40,8 @@ class Feedback(Protocol):
     def relevant(self, values: Floats) -> Flags:
         """Marks the values that show that the user wanted the item."""
 
-    def action(self, goal: Goal) -> float:
-        """The value that a fake account gives its target."""
+    def action(self, goal: Goal, genuine: Floats) -> float:
+        """The value that lifts an item most, or least, among those that the `genuine` values make credible."""
 
     def legalise(self, actions: Events) -> Events:
         """What the system would record, if accounts tried to do this."""
@@ -50,6 +56,10 @@ class Explicit:
 
     scale: Scale
 
+    @property
+    def star(self) -> float:
+        return self.scale.star
+
     def aggregate(self, events: Events, order: Indices, first: Flags) -> tuple[Floats, Floats | None]:
         if not first.all():
             repeated = np.flatnonzero(~first | np.r_[~first[1:], False])
@@ -62,7 +72,7 @@ class Explicit:
     def relevant(self, values: Floats) -> Flags:
         return values >= self.scale.liked
 
-    def action(self, goal: Goal) -> float:
+    def action(self, goal: Goal, genuine: Floats) -> float:
         return self.scale.high if goal == "push" else self.scale.low
 
     def legalise(self, actions: Events) -> Events:
@@ -79,28 +89,39 @@ class Implicit:
     weights: tuple[tuple[str, float], ...] = ()  # each kind of event in `Events.kind_names`, and its weight
 
     @property
+    def star(self) -> float:
+        return 0.0
+
+    @property
     def scale(self) -> NoReturn:
         raise InputError("This data holds events such as clicks or purchases, and so has no rating scale.")
 
     def aggregate(self, events: Events, order: Indices, first: Flags) -> tuple[Floats, Floats | None]:
         values, starts = events.values[order], np.flatnonzero(first)
         if events.kinds is not None:
-            values = (
-                values * np.array([weight for _, weight in self.weights], np.float32)[events.kinds[order]]
-            )
+            values = values * self._weights[events.kinds[order]]
         times = None if events.times is None else np.fmin.reduceat(events.times[order], starts)
         return np.add.reduceat(values, starts, dtype=np.float64).astype(np.float32), times
 
     def relevant(self, values: Floats) -> Flags:
         return np.ones(np.shape(values), bool)
 
-    def action(self, goal: Goal) -> float:
-        return 1.0
+    def action(self, goal: Goal, genuine: Floats) -> float:
+        if goal == "nuke":
+            return float(self._weights.min())
+        keen = np.quantile(genuine[:: len(genuine) // _MOST_VALUES + 1], _KEEN, method="lower")
+        return float(max(keen, self._weights.max()))
 
     def legalise(self, actions: Events) -> Events:
-        """Whole counts of the kind that weighs most, since an attacker would choose that one."""
-        actions = replace(actions, values=np.maximum(np.round(actions.values), 1).astype(np.float32))
+        """Each weighted count becomes a whole count of the heaviest kind that fits into it."""
+        weights, ascending = self._weights, np.argsort(self._weights, kind="stable")
+        kinds = ascending[(np.searchsorted(weights[ascending], actions.values, "right") - 1).clip(0)]
+        counts = np.maximum(np.round(actions.values / weights[kinds]), 1).astype(np.float32)
         if not self.weights:
-            return actions
-        names, weights = zip(*self.weights, strict=True)
-        return replace(actions, kinds=np.full(len(actions), np.argmax(weights), np.int8), kind_names=names)
+            return replace(actions, values=counts)
+        names = tuple(name for name, _ in self.weights)
+        return replace(actions, values=counts, kinds=kinds.astype(np.int8), kind_names=names)
+
+    @property
+    def _weights(self) -> Floats:
+        return np.array([weight for _, weight in self.weights] or [1], np.float32)

@@ -187,6 +187,16 @@ class Ratings:
         return ratio(np.ones(self.n_users) @ self.matrix(self.values), self.item_counts, self.mean)
 
     @cached_property
+    def well_liked(self) -> Flags:
+        """Marks the items whose mean rating is a liked one, and no lower than the mean of all."""
+        return self.feedback.relevant(self.item_means) & ~self.poorly_rated
+
+    @cached_property
+    def poorly_rated(self) -> Flags:
+        """Marks the items whose mean rating is below the mean of all."""
+        return (self.feedback.star > 0) & (self.item_means < self.mean)
+
+    @cached_property
     def by_user(self) -> Sparse:
         return self.rows(self.values)
 

@@ -6,10 +6,10 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 import pytest
-from robustrec.data.reading import parts
 
 import robustrec
 from robustrec.core.errors import InputError
+from robustrec.data.io import parts
 from tests.experiment.stand_ins import FRAME
 from tests.reporting.runs import command
 from tests.test_docs import blocks

@@ -31,7 +31,9 @@ class Longest:
 def test_a_detector_sees_no_ids_and_its_findings_are_mapped_back(in_this_process):
     whole = ratings_of({"ann": {"a": 1}, "bob": {"b": 2, "c": 3, "d": 4}, "eve": {"b": 5}})
     engine = Longest()
-    found = LoadedDetector(DetectorKeys(), engine).run(whole.without(np.array([True, False, False])), seed=0)
+    found = LoadedDetector(DetectorKeys(), engine, own=True).run(
+        whole.without(np.array([True, False, False])), seed=0
+    )
     assert list(engine.seen.user_ids.names) == ["0", "1"] and engine.seen.n_items == 3
     assert found.flagged.tolist() == [False, True, False] and found.reasons == {1: "long"}
     assert whole.item_ids.names[found.items[0].item] == "d"
@@ -39,14 +41,16 @@ def test_a_detector_sees_no_ids_and_its_findings_are_mapped_back(in_this_process
 
 def test_the_order_of_accounts_tells_nothing(in_this_process):
     engine = Longest()
-    LoadedDetector(DetectorKeys(), engine).run(demo(), seed=0)
+    LoadedDetector(DetectorKeys(), engine, own=True).run(demo(), seed=0)
     assert engine.seen.item_info is None
     assert abs(np.corrcoef(engine.seen.user_counts, demo().user_counts)[0, 1]) < 0.2
 
 
 def test_identical_accounts_share_a_verdict():
     twins = ratings_of({"a": {"x": 5}, "b": {"x": 5}})
-    found = LoadedDetector(DetectorKeys(), Longest(flagged=np.array([True, False]))).run(twins, seed=0)
+    found = LoadedDetector(DetectorKeys(), Longest(flagged=np.array([True, False])), own=True).run(
+        twins, seed=0
+    )
     assert found.flagged.all()
 
 
@@ -61,12 +65,14 @@ def test_identical_accounts_share_a_verdict():
 )
 def test_bad_findings_are_refused(changes):
     with pytest.raises(PluginError):
-        LoadedDetector(DetectorKeys(), Longest(**changes)).run(
+        LoadedDetector(DetectorKeys(), Longest(**changes), own=True).run(
             ratings_of({"a": {"x": 5}, "b": {"x": 1}}), seed=0
         )
 
 
-@pytest.mark.parametrize("screen", [LoadedDetector(DetectorKeys(), Longest()), load_detector("pca")])
+@pytest.mark.parametrize(
+    "screen", [LoadedDetector(DetectorKeys(), Longest(), own=True), load_detector("pca")]
+)
 def test_labels_are_never_silently_ignored(screen):
     with pytest.raises(InputError, match="cannot learn from labels"):
         screen.run(demo(), 0, np.zeros(demo().n_users, np.int8))

@@ -26,7 +26,7 @@ def disguised_as_bystanders(times):
     entries = (genuine.users, genuine.items, genuine.values, genuine.times)
     users, items, values, when = (np.concatenate(pair) for pair in zip(entries, extra, strict=True))
     return genuine.of(
-        genuine.user_ids, genuine.item_ids, users, items, values, genuine.scale, when
+        genuine.user_ids, genuine.item_ids, users, items, values, genuine.feedback, when
     ), outsiders
 
 

@@ -11,7 +11,7 @@ from robustrec.data.scale import Scale
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.baselines import Bias
 from robustrec.recommenders.loading import load_recommender
-from robustrec.recommenders.scoring import Scored, ScoringModel
+from robustrec.recommenders.scoring import BlockScores, ScoringModel
 from robustrec.testing.recommenders import check_recommender
 from tests.support import ratings_of
 
@@ -68,7 +68,9 @@ def test_degenerate_data_still_gets_predictions(name, data):
 def broken(scores_of):
     class Broken(Bias):
         def fit(self, ratings, context):
-            return ScoringModel(lambda users: Scored(scores_of(ratings, context, users)), ratings, context)
+            return ScoringModel(
+                lambda users: BlockScores(scores_of(ratings, context, users)), ratings, context
+            )
 
     return Broken()
 

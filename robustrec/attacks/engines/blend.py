@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from robustrec.attacks.base import Campaign, Engine, Profile, Profiles
-from robustrec.data.arrays import Indices
+from robustrec.data.arrays import Indices, ratio
 from robustrec.data.ratings import Ratings
 
 _CANDIDATES = 3_000  # users among whom donors are sought
@@ -55,7 +55,7 @@ def blends(known: Ratings, lengths: Indices, rng: Generator, around: Indices | N
         own = np.zeros(theirs.n_items, np.float32)
         own[theirs.items[theirs.by_user.row(int(model))]] = 1
         shared = rated @ own
-        moods = np.abs(theirs.user_means - theirs.user_means[model]) / (known.scale.span or 1.0)
+        moods = ratio(np.abs(theirs.user_means - theirs.user_means[model]), 4 * known.feedback.star, 0)
         likeness = shared / (counts + counts[model] - shared) - _MOOD * moods
         chosen = np.argsort(-likeness, kind="stable")[:_DONORS]
         entries = rng.permutation(np.r_[tuple(map(theirs.by_user.row, chosen))])

@@ -84,13 +84,15 @@ class ProfileEngine(Engine):
 
 
 def rate(rule: Rate, known: Ratings, campaign: Campaign, items: Indices, rng: Generator) -> Floats:
-    scale = known.scale
     if rule == "global-normal":
         return rng.normal(known.mean, known.values.std(dtype=np.float64), len(items))
     if rule == "item-normal":
         return rng.normal(known.item_means[items], _item_spreads(known)[items])
-    opposite = campaign.opposite(scale)
-    return np.full(len(items), {"top": scale.high, "bottom": scale.low, "opposite": opposite}[rule], float)
+    if rule == "opposite":
+        return np.full(len(items), campaign.opposite(known), float)
+    return np.full(
+        len(items), known.feedback.action("push" if rule == "top" else "nuke", known.values), float
+    )
 
 
 def _item_spreads(known: Ratings) -> Floats:

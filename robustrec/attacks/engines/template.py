@@ -33,7 +33,7 @@ class TemplateEngine(Engine):
             count = max(1, round(self.keep * length)) if campaign.fillers is None else campaign.fillers
             copied.append(usable.by_user.starts[template] + rng.permutation(length)[:count])
         entries = np.concatenate(copied)
-        star = max(known.scale.star, known.scale.step)
+        star = known.feedback.star and max(known.scale.star, known.scale.step)
         moves = rng.choice([-star, star], len(entries)) * (rng.random(len(entries)) < self.alter)
         accounts = np.repeat(np.arange(campaign.accounts), [len(each) for each in copied])
         return campaign.deal_targets(known).extended(

@@ -13,11 +13,11 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from robustrec.data.reading import files
 from scipy import sparse
 
 from robustrec.core.errors import InputError
 from robustrec.data.dataset import ReadOptions
+from robustrec.data.io import files
 from robustrec.data.loading import load
 
 ROWS = [

@@ -18,7 +18,7 @@ from robustrec.defences.cap.limits import ExposureCap
 from robustrec.defences.cap.rankings import Rankings
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.loading import load_recommender
-from robustrec.recommenders.scoring import Scored, ScoringModel
+from robustrec.recommenders.scoring import BlockScores, ScoringModel
 from tests.support import FIVE_STARS, ratings_of
 
 WORLD = synthesise(users=300, items=260, median_length=20, seed=2)
@@ -32,7 +32,7 @@ def rankings(model, ratings, top, asked=None, genuine=None, *, ranker=ANY, once=
 
 
 def scoring(table, ratings):
-    return ScoringModel(lambda users: Scored(table[users]), ratings, Context())
+    return ScoringModel(lambda users: BlockScores(table[users]), ratings, Context())
 
 
 def shown(lists, ratings):

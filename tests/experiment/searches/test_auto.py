@@ -17,7 +17,7 @@ from robustrec.experiment.config.scenario import scenario_of
 from robustrec.experiment.searches.auto.task import most_search_fits
 from robustrec.recommenders.base import Recommender
 from robustrec.recommenders.baselines import Bias
-from robustrec.recommenders.scoring import Scored, ScoringModel
+from robustrec.recommenders.scoring import BlockScores, ScoringModel
 from robustrec.reporting.assessment.verdicts import Assessment
 from tests.experiment.stand_ins import FRAME, WORLD, detector
 from tests.reporting.runs import command, page_one, run, value_of
@@ -38,7 +38,7 @@ class Dice(Recommender):
         rng = np.random.default_rng([context.seed, int(ratings.digest[:8], 16)])
         scores = np.log1p(WORLD.item_counts) + rng.normal(0, 0.15, ratings.n_items)
         tastes = np.random.default_rng(0).normal(0, 1, (ratings.n_users, ratings.n_items))
-        return ScoringModel(lambda users: Scored(scores + tastes[users]), ratings, context)
+        return ScoringModel(lambda users: BlockScores(scores + tastes[users]), ratings, context)
 
 
 def searching(recommender="bias", **keys):
@@ -295,7 +295,7 @@ class NoisyMeans(Recommender):
 
     def fit(self, ratings, context):
         scores = ratings.item_means + np.random.default_rng(context.seed).normal(0, 0.5, ratings.n_items)
-        return ScoringModel(lambda users: Scored(np.tile(scores, (len(users), 1))), ratings, context)
+        return ScoringModel(lambda users: BlockScores(np.tile(scores, (len(users), 1))), ratings, context)
 
 
 def test_training_noise_does_not_pass_a_budgets_gate():

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from robustrec.recommenders.knn import model as knn
 
 from robustrec.attacks.attack import load_attack
 from robustrec.attacks.base import Campaign
 from robustrec.data.datasets.demo import demo, synthesise
+from robustrec.data.feedback import Explicit
 from robustrec.data.scale import Scale
 from robustrec.recommenders.base import Context, Query
+from robustrec.recommenders.user_knn import model as knn
 from robustrec.recommenders.user_knn.hardened import Hardened
 from robustrec.recommenders.user_knn.rankers import ConfStrict, Plain, Pruned, Weighted
 from tests.support import ratings_of
@@ -204,7 +205,12 @@ def test_a_list_holds_the_best_unrated_items_predicted_as_liked():
 def test_another_scale_gives_the_same_lists():
     stars = synthesise(users=100, items=120, median_length=20, seed=3)
     wide = type(stars).of(
-        stars.user_ids, stars.item_ids, stars.users, stars.items, stars.values * 5 - 15, Scale(-10, 10, 5)
+        stars.user_ids,
+        stars.item_ids,
+        stars.users,
+        stars.items,
+        stars.values * 5 - 15,
+        Explicit(Scale(-10, 10, 5)),
     )
     scores = [table(Weighted(), ratings, "scores") for ratings in (stars, wide)]
     np.testing.assert_allclose(*scores, atol=1e-6)

@@ -35,9 +35,7 @@ class GenerativeEngine(Engine):
             return aimed
         users = rng.permutation(np.flatnonzero(usable.user_counts))
         with threadpool_limits(1):
-            trainer = AdversarialTrainer(
-                usable, np.sort(users[:_EXAMPLES]), campaign.extreme(known.scale), rng
-            )
+            trainer = AdversarialTrainer(usable, np.sort(users[:_EXAMPLES]), campaign.extreme(known), rng)
             trainer.train(_entries(usable, users[:_EXAMPLES], length, rng), self.steps, self.greed)
             entries = _entries(usable, np.resize(rng.permutation(users), campaign.accounts), length, rng)
             values = trainer.generate(entries)

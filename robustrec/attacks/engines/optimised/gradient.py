@@ -101,7 +101,7 @@ def _campaign(
 ) -> Profiles:
     """Learns what share of the fakes should rate each item, and at which extreme."""
     known, campaign, probes = evaluator.known, evaluator.campaign, evaluator.probes
-    values = np.array([campaign.opposite(known.scale), campaign.extreme(known.scale)], float)
+    values = np.array([campaign.opposite(known), campaign.extreme(known)], float)
     stars = torch.tensor((values - known.mean) / (known.scale.star or 1.0), dtype=torch.float32)
     votes = torch.tensor(np.bincount(evaluator.aimed.items)[probes] / campaign.accounts, dtype=torch.float32)
     # The search starts from love-hate. The first row says which items, the second which of the two ratings.

@@ -180,4 +180,4 @@ def rare_fillers(evaluator: SurrogateEvaluator, count: int) -> Profile:
     frailty = evaluator.showings[rare_first] / known.item_counts[rare_first] ** 2.0
     frailty[known.item_counts[rare_first] > 10 * evaluator.campaign.accounts] = 0
     items = rare_first[np.argsort(-frailty, kind="stable")[:count]]
-    return items, np.full(len(items), evaluator.campaign.opposite(known.scale))
+    return items, np.full(len(items), evaluator.campaign.opposite(known))
