@@ -75,7 +75,13 @@ class Profiles:
         ids = ids or Ids.of(f"fake {account}" for account in range(self.count))
         users, items = self.accounts.astype(np.int32), self.items.astype(np.int32)
         actions = Events(
-            user_ids=ids, item_ids=like.item_ids, users=users, items=items, values=self.values, times=times
+            user_ids=ids,
+            item_ids=like.item_ids,
+            users=users,
+            items=items,
+            values=self.values,
+            times=times,
+            ordered=self.ordered,
         )
         return Ratings.of_events(like.feedback.legalise(actions), like.feedback)
 

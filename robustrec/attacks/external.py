@@ -33,7 +33,7 @@ def _well_formed(profiles: Any, campaign: Campaign, name: str) -> Profiles:
     if not isinstance(profiles, Profiles):
         raise PluginError(f"{name} must return Profiles, not {type(profiles).__name__}.")
     kinds = {"accounts": "iu", "items": "iu", "values": "iuf", "segment": "iu"}
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for key, kind in kinds.items():
         try:
             arrays[key] = np.asarray(getattr(profiles, key))
@@ -45,4 +45,4 @@ def _well_formed(profiles: Any, campaign: Campaign, name: str) -> Profiles:
         arrays[key] = arrays[key].astype(np.float64 if "f" in kind else np.int64)
     if not len(arrays["accounts"]) == len(arrays["items"]) == len(arrays["values"]):
         raise PluginError(f"{name} must give accounts, items and values of one length.")
-    return Profiles(count=campaign.accounts, **arrays)
+    return Profiles(count=campaign.accounts, ordered=bool(profiles.ordered), **arrays)

@@ -41,7 +41,7 @@ class Feedback(Protocol):
         """Marks the values that show that the user wanted the item."""
 
     def action(self, goal: Goal, genuine: Floats) -> float:
-        """The value that lifts an item most, or least, among those that the `genuine` values make credible."""
+        """The value that lifts an item most, or least, of those that the `genuine` values make credible."""
 
     def legalise(self, actions: Events) -> Events:
         """What the system would record, if accounts tried to do this."""

@@ -1,4 +1,4 @@
-"""The built-in event log: a synthetic shop with views, carts and purchases, in visits that stay on a theme."""
+"""The built-in event log: a synthetic shop with views, carts and purchases, in visits with a theme."""
 
 from dataclasses import replace
 from functools import cache
