@@ -63,7 +63,8 @@ class BoundedModel:
         fill(rows)
         if query.top:
             last = np.nan_to_num(builder.answer.list_scores[rows, -1], nan=-np.inf, neginf=-np.inf)
-            needed = last - ceiling.users - _ROUNDING * (np.abs(last) + self.ratings.scale.span)
+            span = self.ratings.scale.span if "ratings" in self.ratings.provides else 1
+            needed = last - ceiling.users - _ROUNDING * (np.abs(last) + span)
             unsure = needed <= ceiling.items.max(initial=-np.inf, where=~chosen)
             if unsure.any():
                 chosen |= ceiling.items >= needed.min()

@@ -20,7 +20,7 @@ class BlockScores(NamedTuple):
     """Arrays of users x items."""
 
     scores: Floats
-    predictions: Floats | None = None  # clipped to the scale later
+    predictions: Floats | None = None  # clipped to the scale later; dropped for events, which have none
 
     @classmethod
     def by_prediction(cls, predictions: Floats) -> Self:
@@ -76,7 +76,8 @@ class AnswerBuilder:
         self.answer, self.served = Answer.blank(query), np.flatnonzero(ratings.user_counts[query.users])
         self._query, self._rated = query, ratings.by_user
         self._ties = tie_keys(ratings, context.seed), ratings.item_ids.keys
-        self._ends = float(ratings.scale.low), float(ratings.scale.high)
+        scale = ratings.scale if "ratings" in ratings.provides else None
+        self._ends = (float(scale.low), float(scale.high)) if scale else None
 
     def fill(self, rows: Indices, columns: Columns, score: Scorer) -> None:
         """Answer these rows of the query. `columns` must hold every item that they ask about."""
@@ -85,7 +86,7 @@ class AnswerBuilder:
             block = rows[first : first + step]
             scores, predictions = score(query.users[block])
             _rank(answer, query, block, _plain(scores), columns, self._rated, *self._ties)
-            if predictions is not None:
+            if predictions is not None and self._ends:
                 _predict(answer, query, block, _plain(predictions), columns, *self._ends)
 
 

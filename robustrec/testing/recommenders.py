@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from robustrec.core.errors import PluginError
+from robustrec.core.requirements import check_requirements
 from robustrec.data.arrays import Indices
 from robustrec.data.datasets.demo import synthesise
+from robustrec.data.datasets.demo_events import synthesise_events
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
-from robustrec.recommenders.base import Answer, Context, Query
+from robustrec.recommenders.base import Answer, Context, Query, Recommender
 from robustrec.recommenders.loading import load_recommender
 
 _TOP = 10
@@ -24,12 +26,14 @@ def check_recommender(
     base: Path = Path(),
     ratings: Ratings | None = None,
 ) -> None:
-    """Raise PluginError at the first promise broken, in five fits on small `ratings` (default: synthetic).
+    """Raise PluginError at the first promise broken, in five fits on small `ratings`.
 
+    The default is synthetic ratings, or events if the recommender requires what those ratings lack.
     The other arguments are those of `load_recommender`.
     """
     recommender = load_recommender(kind, options, base)
-    ratings = synthesise(users=150, items=120, median_length=25, seed=1) if ratings is None else ratings
+    ratings = _data_for(recommender) if ratings is None else ratings
+    check_requirements("The recommender", recommender.requires, ratings.provides)
     users, items = np.arange(ratings.n_users, dtype=np.int32), np.arange(ratings.n_items, dtype=np.int32)
 
     def ask(known: Ratings, users: Indices, items: Indices, threads: int = 1) -> Answer:
@@ -50,15 +54,7 @@ def check_recommender(
     some = users[::-3].copy()
     _demand(_same(answer, ask(ratings, some, items), some), "answer for a user whoever else is asked about")
 
-    # An emptied account and an item with no ratings, placed first so that every position moves.
-    padded = replace(
-        ratings,
-        user_ids=Ids.of(["emptied", *ratings.user_ids.names]),
-        item_ids=Ids.of(["unrated", *ratings.item_ids.names]),
-        users=ratings.users + 1,
-        items=ratings.items + 1,
-        item_info=None,
-    )
+    padded = _padded(ratings)
     moved = ask(padded, np.arange(padded.n_users, dtype=np.int32), items + 1)
     _demand(
         (moved.lists[0] < 0).all() and np.isnan(moved.predictions[0]).all(), "leave out an emptied account"
@@ -67,8 +63,27 @@ def check_recommender(
     _demand(_same(moved, answer, users + 1), "be unchanged by users and items that have no ratings")
 
 
+def _data_for(recommender: Recommender) -> Ratings:
+    ratings = synthesise(users=150, items=120, median_length=25, seed=1)
+    if recommender.requires <= ratings.provides:
+        return ratings
+    return synthesise_events(users=150, items=120, median_length=25, seed=1)
+
+
+def _padded(ratings: Ratings) -> Ratings:
+    """With an emptied account and an item with no ratings, placed first so that every position moves."""
+    ids: dict[str, Any] = {
+        "user_ids": Ids.of(["emptied", *ratings.user_ids.names]),
+        "item_ids": Ids.of(["unrated", *ratings.item_ids.names]),
+    }
+    log = ratings.log
+    if log is not None:
+        log = replace(log, **ids, users=log.users + 1, items=log.items + 1)
+    return replace(ratings, **ids, users=ratings.users + 1, items=ratings.items + 1, log=log, item_info=None)
+
+
 def _check_answer(answer: Answer, ratings: Ratings) -> None:
-    lists, filled, scale = answer.lists, answer.lists >= 0, ratings.scale
+    lists, filled = answer.lists, answer.lists >= 0
     _demand(filled.any(), "recommend something")
     _demand((lists >= -1).all() and (lists < ratings.n_items).all(), "recommend only items of the catalogue")
     _demand((filled[:, :-1] >= filled[:, 1:]).all(), "leave no gaps in a list")
@@ -79,9 +94,11 @@ def _check_answer(answer: Answer, ratings: Ratings) -> None:
     _demand((np.isfinite(answer.list_scores) == filled).all(), "give a score to each listed item")
     _demand(not (np.diff(answer.list_scores) > 0).any(), "put the best item first")
     for predictions in (answer.predictions, answer.list_predictions):
-        _demand(
-            not ((predictions < scale.low) | (predictions > scale.high)).any(), "predict within the scale"
-        )
+        if "ratings" in ratings.provides:
+            outside = (predictions < ratings.scale.low) | (predictions > ratings.scale.high)
+            _demand(not outside.any(), "predict within the scale")
+        else:
+            _demand(np.isnan(predictions).all(), "predict no ratings from events")
 
     others = np.where(listed, np.nan, answer.scores)
     others[ratings.users, ratings.items] = np.nan

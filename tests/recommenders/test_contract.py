@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from robustrec.core.errors import PluginError
+from robustrec.core.errors import InputError, PluginError
 from robustrec.core.registry import RECOMMENDERS
 from robustrec.data.datasets.demo import synthesise
-from robustrec.data.feedback import Explicit
+from robustrec.data.datasets.demo_events import synthesise_events
+from robustrec.data.feedback import Explicit, Implicit
 from robustrec.data.scale import Scale
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.baselines import Bias
@@ -16,6 +17,7 @@ from robustrec.testing.recommenders import check_recommender
 from tests.support import ratings_of
 
 STARS = synthesise(users=150, items=120, median_length=25, seed=2)
+EVENTS = synthesise_events(users=150, items=120, median_length=25, seed=2)
 JITTER = np.random.default_rng(0).uniform(-2.5, 2.5, len(STARS))
 SIGNED = Scale(-10, 10, 0)
 DATA = {
@@ -23,6 +25,8 @@ DATA = {
     "continuous": replace(
         STARS, values=SIGNED.snap((STARS.values - 3) * 5 + JITTER), feedback=Explicit(SIGNED)
     ),
+    "events": EVENTS,
+    "large counts": replace(EVENTS, values=EVENTS.values**3, times=None, log=None, feedback=Implicit()),
 }
 DEGENERATE = {
     "one rating": ratings_of({"a": {"x": 5}}),
@@ -30,12 +34,34 @@ DEGENERATE = {
     "all alike": ratings_of({"a": {"x": 5, "y": 5}, "b": {"y": 5, "z": 5}, "c": {"x": 5, "z": 5}}),
     "all emptied": STARS.without(np.ones(STARS.n_users, bool)),
 }
+DEGENERATE |= {
+    f"{name}, as events": replace(ratings, feedback=Implicit(), times=np.arange(len(ratings), dtype=float))
+    for name, ratings in DEGENERATE.items()
+}
 
 
-@pytest.mark.parametrize("data", DATA)
-@pytest.mark.parametrize("name", RECOMMENDERS)
+def fitting(datasets):
+    """Each recommender with each of the datasets that has what it requires."""
+    return [
+        (name, data)
+        for name in RECOMMENDERS
+        for data, ratings in datasets.items()
+        if load_recommender(name).requires <= ratings.provides
+    ]
+
+
+@pytest.mark.parametrize(("name", "data"), fitting(DATA))
 def test_every_recommender_keeps_the_contract(name, data):
     check_recommender(name, ratings=DATA[data])
+
+
+def test_no_recommender_escapes_the_contract():
+    assert {name for name, _ in fitting(DATA)} == set(RECOMMENDERS)
+
+
+def test_the_check_refuses_data_that_does_not_fit():
+    with pytest.raises(InputError, match="needs ratings on a scale"):
+        check_recommender("mf", ratings=EVENTS)
 
 
 def test_the_shortcuts_for_large_data_keep_the_contract():
@@ -43,8 +69,7 @@ def test_the_shortcuts_for_large_data_keep_the_contract():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("data", DEGENERATE)
-@pytest.mark.parametrize("name", RECOMMENDERS)
+@pytest.mark.parametrize(("name", "data"), fitting(DEGENERATE))
 def test_degenerate_data_lists_nothing_without_a_score(name, data):
     ratings, recommender = DEGENERATE[data], load_recommender(name)
     model = recommender.fit(ratings, Context())
