@@ -32,8 +32,20 @@ RECOMMENDERS = {
     "ease": Listing(
         "robustrec.recommenders.linear.ease:Ease", "A linear item-item model of what users liked."
     ),
+    "covisit": Listing(
+        "robustrec.recommenders.linear.covisit:Covisit", "The items most often taken with the user's own."
+    ),
+    "graph-filter": Listing(
+        "robustrec.recommenders.linear.graph_filter:GraphFilter",
+        "Turbo-CF: a filter over the whole graph of items that are taken together.",
+    ),
+    "ials": Listing(
+        "robustrec.recommenders.factors.ials:ImplicitALS", "Weighted matrix factorisation of interactions."
+    ),
     "bias": Listing("robustrec.recommenders.baselines:Bias", "Baseline: user and item biases."),
-    "popularity": Listing("robustrec.recommenders.baselines:Popularity", "Baseline: the most rated items."),
+    "popularity": Listing(
+        "robustrec.recommenders.baselines:Popularity", "Baseline: the items with the most users."
+    ),
 }
 
 

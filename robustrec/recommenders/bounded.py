@@ -10,7 +10,7 @@ from robustrec.data.arrays import Floats, Indices
 from robustrec.data.ratings import Ratings
 from robustrec.kernels.threads import in_blocks
 from robustrec.recommenders.base import Answer, Context, Query, Recommender
-from robustrec.recommenders.scoring import AnswerBuilder, Columns, Scorer, answer_by
+from robustrec.recommenders.scoring import AnswerBuilder, Scorer, answer_by
 
 HEAD = 1_000  # items that are scored first, to learn how good a list's last entry is
 _SHORT = 8  # a catalogue of up to this many heads is scored whole
@@ -55,7 +55,7 @@ class BoundedModel:
 
         def fill(some: Indices) -> None:
             items = np.flatnonzero(chosen)
-            builder.fill(some, Columns.of(items, self.ratings), self.scorer_of(items))
+            builder.fill(some, builder.columns(items), self.scorer_of(items))
 
         for row in rows:
             chosen[query.items[query.starts[row] : query.starts[row + 1]]] = True

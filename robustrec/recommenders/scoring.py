@@ -6,10 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from robustrec.data.arrays import Floats, Indices, Keys, Sparse
+from robustrec.data.arrays import Floats, Indices
 from robustrec.data.ratings import Ratings
-from robustrec.kernels.best import best_of
 from robustrec.kernels.compiling import clipped, kernel
+from robustrec.kernels.row_sums import full_rows
+from robustrec.kernels.shortlist import Columns, Pairs, Scored, best_in_rows
 from robustrec.kernels.threads import in_blocks
 from robustrec.recommenders.base import Answer, Context, Query, Recommender, tie_keys
 
@@ -44,29 +45,12 @@ class ScoringModel:
 
 
 def answer_by(score: Scorer, query: Query, ratings: Ratings, context: Context) -> Answer:
-    builder, everything = (
-        AnswerBuilder(query, ratings, context),
-        Columns.of(np.arange(ratings.n_items), ratings),
-    )
-    rows = builder.served
+    builder = AnswerBuilder(query, ratings, context)
+    rows, everything = builder.served, builder.columns(np.arange(ratings.n_items))
     in_blocks(
         lambda start, stop: builder.fill(rows[start:stop], everything, score), len(rows), context.threads
     )
     return builder.answer
-
-
-class Columns(NamedTuple):
-    """The items that are scored."""
-
-    items: Indices
-    places: Indices  # of every item of the catalogue among them; one past the last where it is not
-    blanks: Floats  # NaN for one that has no ratings, else 0
-
-    @classmethod
-    def of(cls, items: Indices, ratings: Ratings) -> Self:
-        places = np.full(ratings.n_items, len(items), np.int32)
-        places[items] = np.arange(len(items))
-        return cls(items.astype(np.int32), places, np.where(ratings.item_counts[items] > 0, 0.0, np.nan))
 
 
 class AnswerBuilder:
@@ -74,10 +58,13 @@ class AnswerBuilder:
 
     def __init__(self, query: Query, ratings: Ratings, context: Context) -> None:
         self.answer, self.served = Answer.blank(query), np.flatnonzero(ratings.user_counts[query.users])
-        self._query, self._rated = query, ratings.by_user
+        self._query, self._rated, self._offered = query, ratings.by_user, ratings.item_counts > 0
         self._ties = tie_keys(ratings, context.seed), ratings.item_ids.keys
         scale = ratings.scale if "ratings" in ratings.provides else None
         self._ends = (float(scale.low), float(scale.high)) if scale else None
+
+    def columns(self, items: Indices) -> Columns:
+        return Columns.of(items, self._offered)
 
     def fill(self, rows: Indices, columns: Columns, score: Scorer) -> None:
         """Answer these rows of the query. `columns` must hold every item that they ask about."""
@@ -85,38 +72,23 @@ class AnswerBuilder:
         for first in range(0, len(rows), step):
             block = rows[first : first + step]
             scores, predictions = score(query.users[block])
-            _rank(answer, query, block, _plain(scores), columns, self._rated, *self._ties)
+            table = _plain(scores, np.float32 if scores.dtype == np.float32 else np.float64)
+            self.rank(block, Scored(full_rows(table), columns))
             if predictions is not None and self._ends:
-                _predict(answer, query, block, _plain(predictions), columns, *self._ends)
+                _predict(answer, query, block, _plain(predictions, np.float64), columns, *self._ends)
+
+    def rank(self, rows: Indices, scored: Scored) -> None:
+        """Answer these rows of the query from their scores."""
+        answer, query = self.answer, self._query
+        pairs = Pairs(query.starts[rows], query.starts[rows + 1], query.items, answer.scores)
+        answer.lists[rows], answer.list_scores[rows] = best_in_rows(
+            scored, query.top, query.users[rows], self._rated, *self._ties, pairs
+        )
 
 
-def _plain(table: Floats) -> Floats:
-    """The one array type that the kernels are compiled for."""
-    return np.require(table, np.float64, ["C", "W"])
-
-
-@kernel
-def _rank(
-    answer: Answer,
-    query: Query,
-    rows: Indices,
-    scores: Floats,
-    columns: Columns,
-    rated: Sparse,
-    hash_keys: Keys,
-    item_keys: Keys,
-) -> None:
-    (items, places, blanks), offered = columns, np.empty(len(columns.items) + 1)
-    for place, row in enumerate(rows):
-        user, own, listed = query.users[row], scores[place], answer.lists[row]
-        for column in range(len(items)):
-            offered[column] = own[column] + blanks[column]
-        for pair in range(query.starts[row], query.starts[row + 1]):
-            answer.scores[pair] = offered[places[query.items[pair]]]
-        for at in range(rated.starts[user], rated.starts[user + 1]):
-            offered[places[rated.columns[at]]] = np.nan
-        for rank in range(best_of(offered[:-1], items, hash_keys[user], item_keys, listed)):
-            answer.list_scores[row, rank], listed[rank] = offered[listed[rank]], items[listed[rank]]
+def _plain(table: Floats, dtype: type) -> Floats:
+    """As the kernels are compiled for it."""
+    return np.require(table, dtype, ["C", "W"])
 
 
 @kernel

@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from robustrec.data.arrays import Floats, Indices, Sparse
-from robustrec.data.hashing import combine
 from robustrec.data.ratings import Ratings
 from robustrec.kernels.compiling import kernel
 from robustrec.kernels.threads import in_blocks
 from robustrec.recommenders.base import Context, Family, Model
 from robustrec.recommenders.baselines import Biased
 from robustrec.recommenders.bounded import BoundedModel, Ceiling
+from robustrec.recommenders.factors.starting import random_factors
 from robustrec.recommenders.scoring import BlockScores, Scorer
 
 _STEPS = 3  # of conjugate gradients, from the last pass's solution (Takacs, Pilaszy and Tikk 2011)
@@ -36,11 +36,7 @@ class MatrixFactorisation(Biased):
         star = ratings.scale.star
         residuals = (biases.residuals / star).astype(np.float32)
         by_user, by_item = ratings.rows(residuals), ratings.columns(residuals)
-        hash_keys = combine(
-            ratings.item_ids.hash_keys(context.seed, "factors")[:, None],
-            np.arange(self.factors, dtype=np.uint64),
-        )
-        items = (hash_keys.view(np.int64) * (0.2 / 2**63)).astype(np.float32)
+        items = random_factors(ratings.item_ids.hash_keys(context.seed, "factors"), self.factors, 0.2)
         users = np.zeros((ratings.n_users, self.factors), np.float32)
         for _ in range(self.passes):
             for rows, free, fixed in ((by_user, users, items), (by_item, items, users)):
