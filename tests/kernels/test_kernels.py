@@ -12,7 +12,7 @@ from numba import njit
 import robustrec
 from robustrec.data.hashing import combine
 from robustrec.kernels.best import best_of_each
-from robustrec.recommenders.user_knn.neighbour_lists import Lists
+from robustrec.recommenders.user_knn.neighbour_lists import NeighbourLists
 from robustrec.reporting.progress import Display
 
 IMPORTS = "from robustrec.kernels.compiling import helper, kernel\n"
@@ -40,7 +40,7 @@ def test_the_best_are_those_that_sorting_gives(pattern, repeats, n):
     st.integers(1, 100),
 )
 def test_a_shortened_list_holds_the_strongest_in_their_order(strengths, wanted):
-    lists, count = Lists.room_for(1, 200), len(strengths)
+    lists, count = NeighbourLists.room_for(1, 200), len(strengths)
     lists.counts[0], lists.users[0, :count], lists.strengths[0, :count] = count, range(count), strengths
     strongest = np.lexsort((combine(KEYS[:1], KEYS[:count]), np.float32(strengths)))[::-1][:wanted]
 

@@ -9,7 +9,7 @@ import pytest
 
 from robustrec.core.errors import InputError, PluginError
 from robustrec.recommenders.base import Context, Query
-from robustrec.recommenders.external.host import consult
+from robustrec.recommenders.external.host import fit_and_answer
 from robustrec.recommenders.loading import load_recommender
 from tests.support import ratings_of
 
@@ -121,12 +121,12 @@ def test_a_fit_that_hangs_dies_or_raises_fails(fit, timeout, message):
 )
 def test_unusable_scores_fail(given, message):
     with pytest.raises(PluginError, match=message):
-        consult(given, RATINGS, Context(), QUERY)
+        fit_and_answer(given, RATINGS, Context(), QUERY)
 
 
 def test_a_series_is_read_by_its_labels_and_minus_infinity_is_never_listed():
     given = plugin(lambda user, items: pd.Series({"z": -np.inf, "x": 1, "y": 2}))
-    assert consult(given, RATINGS, Context(), QUERY).lists.tolist() == [[1, -1], [-1, -1]]
+    assert fit_and_answer(given, RATINGS, Context(), QUERY).lists.tolist() == [[1, -1], [-1, -1]]
 
 
 @pytest.mark.parametrize(
