@@ -18,6 +18,13 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
+class TunedSettings(Settings):
+    """A table of tuned numbers that few people change. Results record only those that were changed."""
+
+    def changed(self) -> dict[str, Any]:
+        return {name: value for name, value in self if value != type(self).model_fields[name].default}
+
+
 class Named(Settings):
     """A part of another part: its name, or a table of `kind` and its own settings."""
 

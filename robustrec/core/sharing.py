@@ -9,6 +9,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from robustrec.core.settings import TunedSettings
+
 _FOLDERS = re.compile(r"""(?<![\w.:/\\])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'"]+[/\\])+""")
 _SECRET = re.compile(
     r"pass(word|wd|phrase)|secret|token|credential|(api|access|private)[-_]?key", re.IGNORECASE
@@ -25,8 +27,11 @@ def shareable(given: Any, text: Callable[[str], str] | None = None) -> Any:
     `text` rewrites each string. By default it leaves only the last part of an absolute path.
     """
     text = text or _without_folders
+    if isinstance(given, TunedSettings):
+        return shareable(given.changed(), text)
     if isinstance(given, BaseModel):
-        return shareable(dict(given), text)
+        stated = {key: each for key, each in given if not isinstance(each, TunedSettings) or each.changed()}
+        return shareable(stated, text)
     if isinstance(given, dict):
         return {str(key): _of_key(str(key), value, text) for key, value in given.items()}
     if isinstance(given, list | tuple):

@@ -55,4 +55,4 @@ class Detector(Settings):
     def scan(
         self, ratings: Ratings, rng: Generator, labels: Indices | None = None, threads: int = 1
     ) -> Findings:
-        """Judge accounts that carry no ids and come in an order that tells nothing."""
+        """Score accounts that carry no ids and come in an order that tells nothing."""

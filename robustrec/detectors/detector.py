@@ -50,7 +50,7 @@ class LoadedDetector:
         anonymous = _anonymous(ratings, accounts, items)
         found = self._scan(anonymous, seed, None if labels is None else labels[accounts], threads)
 
-        # Accounts with the same content have no order, so they share the verdict on the first of them.
+        # Accounts with the same content have no order, so they share the findings on the first of them.
         twin = np.searchsorted(hash_keys, hash_keys)
         scores[:] = found.scores.min()
         scores[accounts], flagged[accounts] = found.scores[twin], found.flagged[twin]

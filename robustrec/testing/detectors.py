@@ -20,12 +20,12 @@ def check_detector(kind: Any, options: Mapping[str, Any] | None = None, base: Pa
 
     `kind` is a name, a TOML file, "module:Class", a class or an object, and `options` are its keys.
     """
-    screen, stars = (
+    detector, stars = (
         load_detector(kind, options, base),
         synthesise(users=80, items=90, median_length=16, seed=1),
     )
     blurred = 4 * (stars.values - 3) + np.random.default_rng(0).uniform(-2, 2, len(stars))
-    worlds = {
+    datasets = {
         "whole stars": stars,
         "an undated, continuous scale": replace(
             stars, values=blurred.astype(np.float32), feedback=Explicit(Scale(-10, 10, 0)), times=None
@@ -33,9 +33,9 @@ def check_detector(kind: Any, options: Mapping[str, Any] | None = None, base: Pa
         "very sparse data": synthesise(users=150, items=3000, median_length=3, seed=2, tail=0.3),
         "three users": stars.only(np.arange(3)),
     }
-    for name, ratings in worlds.items():
+    for name, ratings in datasets.items():
         try:
-            found, again = screen.run(ratings, seed=0), screen.run(ratings, seed=0)
+            found, again = detector.run(ratings, seed=0), detector.run(ratings, seed=0)
         except PluginError as error:
             hint = "" if error.__cause__ else f" {INTERFACES['detector']}"  # its answer is at fault
             raise PluginError(f"{error}{hint} (On {name}.)") from error

@@ -46,7 +46,7 @@ def test_the_order_of_accounts_tells_nothing(in_this_process):
     assert abs(np.corrcoef(engine.seen.user_counts, demo().user_counts)[0, 1]) < 0.2
 
 
-def test_identical_accounts_share_a_verdict():
+def test_identical_accounts_share_their_findings():
     twins = ratings_of({"a": {"x": 5}, "b": {"x": 5}})
     found = LoadedDetector(DetectorKeys(), Longest(flagged=np.array([True, False])), own=True).run(
         twins, seed=0
@@ -71,11 +71,11 @@ def test_bad_findings_are_refused(changes):
 
 
 @pytest.mark.parametrize(
-    "screen", [LoadedDetector(DetectorKeys(), Longest(), own=True), load_detector("pca")]
+    "detector", [LoadedDetector(DetectorKeys(), Longest(), own=True), load_detector("pca")]
 )
-def test_labels_are_never_silently_ignored(screen):
+def test_labels_are_never_silently_ignored(detector):
     with pytest.raises(InputError, match="cannot learn from labels"):
-        screen.run(demo(), 0, np.zeros(demo().n_users, np.int8))
+        detector.run(demo(), 0, np.zeros(demo().n_users, np.int8))
 
 
 def test_a_users_file_sets_options(tmp_path):

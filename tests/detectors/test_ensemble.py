@@ -70,18 +70,18 @@ def test_the_scale_does_not_matter():
 
 def test_a_burst_gives_away_accounts_that_nothing_else_does():
     rng, times = np.random.default_rng(0), demo().times
-    burst, crew = disguised_as_bystanders(np.median(times) + rng.uniform(0, 86_400, 25))
+    burst, group = disguised_as_bystanders(np.median(times) + rng.uniform(0, 86_400, 25))
     found = scan(burst)
-    assert len(np.setxor1d(np.flatnonzero(found.flagged), crew)) <= 2
-    assert "within two days" in found.reasons[crew[0]]
+    assert len(np.setxor1d(np.flatnonzero(found.flagged), group)) <= 2
+    assert "within two days" in found.reasons[group[0]]
     assert not scan(disguised_as_bystanders(rng.choice(times, 25))[0]).flagged.any()
 
 
 @pytest.mark.parametrize(
-    "world", [demo, lambda: synthesise(6_000, 3_700, 125, seed=1)], ids=["demo", "large"]
+    "dataset", [demo, lambda: synthesise(6_000, 3_700, 125, seed=1)], ids=["demo", "large"]
 )
-def test_taste_communities_are_not_campaigns(world):
-    found = scan(world())
+def test_taste_communities_are_not_campaigns(dataset):
+    found = scan(dataset())
     assert not found.flagged.any() and not found.items
 
 
@@ -100,7 +100,7 @@ def test_labels_reach_accounts_that_the_search_cannot():
     assert np.array_equal(found.flagged[~hidden], fake[~hidden])
 
 
-def test_labels_can_clear_a_crew():
+def test_labels_can_clear_a_group():
     ratings, fake, _ = poisoned(demo(), "average", 30)
     labels = np.full(len(fake), -1, np.int8)
     labels[-5:] = 0

@@ -10,7 +10,7 @@ import pytest
 
 import robustrec
 from robustrec import InputError
-from robustrec.detectors.groups.evidence import FEWEST
+from robustrec.detectors.groups.settings import GroupSettings
 from robustrec.experiment.config.scenario import read_scenario
 from robustrec.reporting.render.terminal import as_text
 from robustrec.reporting.reports.run import outcome
@@ -206,7 +206,7 @@ def test_the_installed_plug_in_loads_nothing_into_other_tests(tmp_path):
 
 def test_ci_tries_a_group_too_small_for_the_detector():
     (attack,) = (each for each in read_scenario("ci", {})[0].attack if each.kind == ("auto",))
-    assert any(isinstance(size, int) and size < FEWEST for size in attack.size)
+    assert any(isinstance(size, int) and size < GroupSettings().min_accounts for size in attack.size)
 
 
 def test_false_alarms_that_look_like_a_campaign_lead_with_it(tmp_path):

@@ -1,13 +1,13 @@
-"""Finds groups among accounts that are described by their habits and their overlap with others."""
+"""Finds groups among accounts that are described by their own profiles and their overlap with others."""
 
-from robustrec.detectors.features.stats import Survey
-from robustrec.detectors.features.traits import Traits, habits, relations
+from robustrec.detectors.features.accounts import AccountFeatures, profile_features, relational_features
+from robustrec.detectors.features.stats import DatasetStats
 from robustrec.detectors.groups.detector import GroupDetector
 
 
 class Campaigns(GroupDetector):
-    def describe(self, survey: Survey, threads: int) -> Traits:
-        return relations(survey, threads).after(habits(survey))
+    def describe(self, stats: DatasetStats, threads: int) -> AccountFeatures:
+        return relational_features(stats, threads).after(profile_features(stats))
 
 
 ENGINE = Campaigns

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from robustrec.detectors.engines.campaign import Campaigns
-from robustrec.detectors.engines.cnn_lstm import FORGED, CnnLstm
-from robustrec.detectors.features.stats import Survey
-from robustrec.detectors.features.traits import Traits, View
+from robustrec.detectors.engines.cnn_lstm import GENERATED, CnnLstm
+from robustrec.detectors.features.accounts import AccountFeatures, Ranking
+from robustrec.detectors.features.stats import DatasetStats
 
 
 class Ensemble(CnnLstm):
-    def describe(self, survey: Survey, threads: int) -> Traits:
-        traits = Campaigns().describe(survey, threads).after(self._network(survey))
-        both = View(traits.columns["forged"] - traits.columns["related"], FORGED)
-        return replace(traits, views=(*traits.views, both))
+    def describe(self, stats: DatasetStats, threads: int) -> AccountFeatures:
+        features = Campaigns().describe(stats, threads).after(self._network_features(stats))
+        both = Ranking(features.columns["generated"] - features.columns["related"], GENERATED)
+        return replace(features, rankings=(*features.rankings, both))
 
 
 ENGINE = Ensemble

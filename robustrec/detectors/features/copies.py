@@ -5,16 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from robustrec.data.arrays import Floats, Indices, Sparse
-from robustrec.detectors.features.stats import LEVELS, Survey
+from robustrec.detectors.features.stats import LEVELS, DatasetStats
 from robustrec.kernels.compiling import helper, kernel, unsigned
 from robustrec.kernels.threads import in_blocks
 
-_STEPS = 6_000  # of search for each account, spent on its rarest ratings
-_CANDIDATES = 4
-_ITEMS_KEPT, _RATINGS_KEPT = 0.9, 0.7  # what a copy is taken to keep
 
-
-class Copies(NamedTuple):
+class CopyFeatures(NamedTuple):
     """Log-likelihood ratios of a copy against chance, by which items are shared and by how they are rated."""
 
     items: Floats
@@ -22,51 +18,63 @@ class Copies(NamedTuple):
     shared: Floats  # the number of items in common with that profile
 
 
-def copies(survey: Survey, threads: int) -> Copies:
-    ratings = survey.ratings
-    marks, sizes = survey.marks, survey.mark_counts().ravel()
-    holders = survey.holders
+def copy_features(stats: DatasetStats, threads: int) -> CopyFeatures:
+    ratings = stats.ratings
+    item_levels, sizes = stats.item_levels, stats.item_level_counts().ravel()
+    raters, settings = stats.raters, stats.settings.copies
+    limits, kept = (settings.steps, settings.candidates), (settings.items_kept, settings.ratings_kept)
     # Two people agree by chance where the item draws that rating, or where one gives it to everything.
-    by_item = sizes.astype(np.float32)[marks] / (ratings.item_counts + 2).astype(np.float32)[ratings.items]
-    habits = (survey.level_counts / ratings.user_counts[:, None]).astype(np.float32)
-    profiles = Sparse(
-        ratings.by_user.starts, marks, np.maximum(by_item, habits[ratings.users, survey.levels])
+    by_item = (
+        sizes.astype(np.float32)[item_levels] / (ratings.item_counts + 2).astype(np.float32)[ratings.items]
     )
-    shares = survey.bin_counts / (survey.bin_widths + 1)
+    by_user = (stats.level_counts / ratings.user_counts[:, None]).astype(np.float32)
+    profiles = Sparse(
+        ratings.by_user.starts, item_levels, np.maximum(by_item, by_user[ratings.users, stats.levels])
+    )
+    shares = stats.bin_counts / (stats.bin_widths + 1)
     found = np.zeros((ratings.n_users, 3))
 
     def search(start: int, stop: int) -> None:
-        _search(profiles, holders, survey.bins, shares, start, stop, found)
+        _search(profiles, raters, stats.bins, shares, limits, kept, start, stop, found)
 
     in_blocks(search, ratings.n_users, threads)
-    return Copies(found[:, 0], found[:, 1], found[:, 2])
+    return CopyFeatures(found[:, 0], found[:, 1], found[:, 2])
 
 
 @kernel
 def _search(
-    profiles: Sparse, holders: Sparse, bins: Indices, shares: Floats, start: int, stop: int, found: Floats
+    profiles: Sparse,
+    raters: Sparse,
+    bins: Indices,
+    shares: Floats,
+    limits: tuple[int, int],
+    kept: tuple[float, float],
+    start: int,
+    stop: int,
+    found: Floats,
 ) -> None:
-    votes, met = np.zeros(len(shares), np.int32), np.empty(_STEPS + 1, np.int32)
-    best, most = np.empty(_CANDIDATES, np.int32), np.empty(_CANDIDATES, np.int32)
+    steps, candidates = limits
+    votes, met = np.zeros(len(shares), np.int32), np.empty(steps + 1, np.int32)
+    best, most = np.empty(candidates, np.int32), np.empty(candidates, np.int32)
     for account in range(start, stop):
-        marks = profiles.columns[profiles.starts[account] : profiles.starts[account + 1]]
-        count = _vote(marks, holders, votes, met)
+        item_levels = profiles.columns[profiles.starts[account] : profiles.starts[account + 1]]
+        count = _vote(item_levels, raters, steps, votes, met)
         votes[account] = 0
-        _elect(met[:count], votes, best, most)
-        for rank in range(_CANDIDATES):
+        _most_voted(met[:count], votes, best, most)
+        for rank in range(candidates):
             if most[rank]:
-                items, ratings, shared = _likeness(profiles, account, best[rank], bins, shares)
+                items, ratings, shared = _copy_odds(profiles, account, best[rank], bins, shares, kept)
                 if items + ratings > found[account, 0] + found[account, 1]:
                     found[account, 0], found[account, 1], found[account, 2] = items, ratings, shared
 
 
 @helper
-def _elect(met: Indices, votes: Indices, best: Indices, most: Indices) -> None:
+def _most_voted(met: Indices, votes: Indices, best: Indices, most: Indices) -> None:
     """Fill `best` with the accounts that have the `most` votes, the first met first; and clear the votes."""
-    for slot in range(_CANDIDATES):
+    for slot in range(len(best)):
         most[slot] = 0
     for at in range(len(met)):
-        other, slot = np.uint32(met[at]), _CANDIDATES - 1
+        other, slot = np.uint32(met[at]), len(best) - 1
         if votes[other] > most[slot]:
             while slot and most[slot - 1] < votes[other]:
                 best[slot], most[slot] = best[slot - 1], most[slot - 1]
@@ -76,17 +84,17 @@ def _elect(met: Indices, votes: Indices, best: Indices, most: Indices) -> None:
 
 
 @helper
-def _vote(marks: Indices, holders: Sparse, votes: Indices, met: Indices) -> int:
-    """Count who else holds these marks, rarest first, while the steps last. Returns how many were met."""
-    count, steps, above = unsigned(0), _STEPS, 1
+def _vote(item_levels: Indices, raters: Sparse, steps: int, votes: Indices, met: Indices) -> int:
+    """Count who else gave these ratings, rarest first, while the steps last. Returns how many were met."""
+    count, above = unsigned(0), 1
     while above < steps:
-        for place in range(len(marks)):
-            mark = marks[place]
-            size = holders.starts[mark + 1] - holders.starts[mark]
+        for place in range(len(item_levels)):
+            rating = item_levels[place]
+            size = raters.starts[rating + 1] - raters.starts[rating]
             if above < size <= min(2 * above, steps):
                 steps -= size
-                for at in range(unsigned(holders.starts[mark]), unsigned(holders.starts[mark + 1])):
-                    met[count] = other = np.uint32(holders.columns[at])
+                for at in range(unsigned(raters.starts[rating]), unsigned(raters.starts[rating + 1])):
+                    met[count] = other = np.uint32(raters.columns[at])
                     count += unsigned(votes[other] == 0)
                     votes[other] += 1
         above *= 2
@@ -94,21 +102,23 @@ def _vote(marks: Indices, holders: Sparse, votes: Indices, met: Indices) -> int:
 
 
 @helper
-def _likeness(
-    profiles: Sparse, account: int, other: int, bins: Indices, shares: Floats
+def _copy_odds(
+    profiles: Sparse, account: int, other: int, bins: Indices, shares: Floats, kept: tuple[float, float]
 ) -> tuple[float, float, float]:
-    items, ratings, shared, marks = 0.0, 0.0, 0.0, profiles.columns
+    items, ratings, shared, item_levels = 0.0, 0.0, 0.0, profiles.columns
+    items_kept, ratings_kept = kept
+    unshared = np.log(1 - items_kept)
     there, end = profiles.starts[other], profiles.starts[other + 1] - 1
     for at in range(profiles.starts[account], profiles.starts[account + 1]):
-        item = marks[at] // LEVELS
-        while there < end and marks[there] < item * LEVELS:
+        item = item_levels[at] // LEVELS
+        while there < end and item_levels[there] < item * LEVELS:
             there += 1
-        if marks[there] // LEVELS != item:
-            items += np.log(1 - _ITEMS_KEPT)
+        if item_levels[there] // LEVELS != item:
+            items += unshared
             continue
         shared += 1
-        items += np.log(1 - _ITEMS_KEPT + _ITEMS_KEPT / shares[other, bins[item]])
+        items += np.log(1 - items_kept + items_kept / shares[other, bins[item]])
         ratings += np.log(
-            1 - _RATINGS_KEPT + (marks[there] == marks[at]) * _RATINGS_KEPT / profiles.values[at]
+            1 - ratings_kept + (item_levels[there] == item_levels[at]) * ratings_kept / profiles.values[at]
         )
     return items, ratings, shared

@@ -1,7 +1,7 @@
-"""How much each account has in common with others, beyond what the fame of its items explains.
+"""How much each account has in common with others, beyond what the popularity of its items explains.
 
 People pick related items, so some others share much of their profile. A program that draws items one by
-one has no such company, however well it imitates popularity; a crew that works from one list has too much.
+one has no such overlap, however well it imitates popularity; a group that works from one list has too much.
 """
 
 from functools import partial
@@ -10,44 +10,44 @@ from typing import NamedTuple
 import numpy as np
 
 from robustrec.data.arrays import Flags, Floats, Sparse, starts_of
-from robustrec.detectors.features.stats import BINS, Survey
+from robustrec.detectors.features.stats import BINS, DatasetStats
 from robustrec.kernels.compiling import helper, kernel
 from robustrec.kernels.sums import COUNT, NOTHING, Sums, add_row, lane, take
 from robustrec.kernels.threads import in_blocks
 from robustrec.kernels.vectors import load, total
 
-NEAREST = 10
 _AGREEMENT, _ENERGY = 0, 2
-_STEPS_A_RATING = 150  # the panel is as large as this much work allows, so time grows with the ratings
-_SMALLEST_PANEL = 1_000
 
 
-class Company(NamedTuple):
+class OverlapFeatures(NamedTuple):
     nearest: Floats  # mean excess overlap with the nearest accounts, in standard deviations
     overall: Floats  # the same over all accounts, with weight on the near ones
     taste: Floats  # how far its ratings follow or oppose those of others, beyond chance
     lengths: Floats  # the ratings that were compared
 
 
-def company(survey: Survey, entries: Flags, threads: int) -> Company:
+def overlap_features(stats: DatasetStats, entries: Flags, threads: int) -> OverlapFeatures:
     """Compares the marked ratings of every account with those of a panel of accounts."""
-    ratings = survey.ratings
-    items, counts = ratings.items[entries], survey.bin_sums(entries)
+    ratings, settings = stats.ratings, stats.settings.overlap
+    items, counts = ratings.items[entries], stats.bin_sums(entries)
     work = np.square(np.bincount(items), dtype=np.float64).sum()
     # Accounts come in random order, so the first of them are a fair sample.
-    size = max(int(ratings.n_users * _STEPS_A_RATING * len(items) / max(work, 1)), _SMALLEST_PANEL)
+    size = max(
+        int(ratings.n_users * settings.steps_per_rating * len(items) / max(work, 1)), settings.min_panel
+    )
     in_panel = entries & (ratings.users < size)
-    panel = ratings.keeping(in_panel).columns(survey.opinions[in_panel])
+    panel = ratings.keeping(in_panel).columns(stats.residuals[in_panel])
     lengths = counts.sum(axis=1).astype(np.int64)
-    profiles = Sparse(starts_of(lengths), items, survey.opinions[entries])
-    shares = (counts[:size] / survey.bin_widths.clip(1)).astype(np.float32)
+    profiles = Sparse(starts_of(lengths), items, stats.residuals[entries])
+    shares = (counts[:size] / stats.bin_widths.clip(1)).astype(np.float32)
     found = np.zeros((ratings.n_users, 3))
 
     def compare(start: int, stop: int) -> None:
-        _compare(profiles, panel, counts, shares, Sums.room_for(len(shares)), start, stop, found)
+        sums, nearest = Sums.room_for(len(shares)), np.empty(settings.neighbours)
+        _compare(profiles, panel, counts, shares, settings.variance_floor, sums, nearest, start, stop, found)
 
     in_blocks(compare, ratings.n_users, threads)
-    return Company(found[:, 0], found[:, 1], found[:, 2], lengths.astype(float))
+    return OverlapFeatures(found[:, 0], found[:, 1], found[:, 2], lengths.astype(float))
 
 
 @partial(kernel, fastmath={"reassoc"})  # so that the sums run as vectors
@@ -56,12 +56,14 @@ def _compare(
     panel: Sparse,
     counts: Floats,
     shares: Floats,
+    variance_floor: float,
     sums: Sums,
+    nearest: Floats,
     start: int,
     stop: int,
     found: Floats,
 ) -> None:
-    (table, taken, others), nearest = sums, np.empty(NEAREST)
+    table, taken, others = sums
     means, variances = np.empty(len(shares), np.float32), np.empty(len(shares), np.float32)
     excesses = np.empty(len(shares))
     for account in range(start, stop):
@@ -72,7 +74,7 @@ def _compare(
             add_row(table, panel, profiles.columns[at], NOTHING, linear, square)
         if account < len(shares):
             table[account, COUNT] = 0.0
-        # One shared item says only how famous that item is.
+        # One shared item says only how popular that item is.
         pairs = take(sums, panel, profiles.columns[first:last], (0, len(shares)), COUNT, least=1.0)
 
         # The mean and variance of the overlap, were the account's items drawn blindly from each bin.
@@ -84,7 +86,7 @@ def _compare(
         for at in range(pairs):
             taste += lane(taken, at, _AGREEMENT) ** 2 / (lane(taken, at, _ENERGY) + 1e-9) - 1
             beyond = lane(taken, at, COUNT) - means[at]
-            excesses[at] = excess = (beyond if beyond > 0 else 0.0) / np.sqrt(variances[at] + 0.5)
+            excesses[at] = excess = (beyond if beyond > 0 else 0.0) / np.sqrt(variances[at] + variance_floor)
             cubes += excess**3
         found[account, 0] = _mean_of_highest(excesses[:pairs], nearest)
         found[account, 1] = np.log1p(cubes)
@@ -93,14 +95,14 @@ def _compare(
 
 @helper
 def _mean_of_highest(values: Floats, ascending: Floats) -> float:
-    for slot in range(NEAREST):
+    for slot in range(len(ascending)):
         ascending[slot] = 0.0
     together = 0.0
     for at in range(len(values)):
         if values[at] > ascending[0]:
             together, slot = together + values[at] - ascending[0], 1
-            while slot < NEAREST and ascending[slot] < values[at]:
+            while slot < len(ascending) and ascending[slot] < values[at]:
                 ascending[slot - 1] = ascending[slot]
                 slot += 1
             ascending[slot - 1] = values[at]
-    return together / NEAREST
+    return together / len(ascending)

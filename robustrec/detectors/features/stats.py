@@ -1,6 +1,6 @@
 """The file as every detector sees it: ratings in standard units, and the catalogue in popularity bins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -8,12 +8,10 @@ from scipy import sparse
 
 from robustrec.data.arrays import Flags, Floats, Indices, Sparse, starts_of
 from robustrec.data.ratings import Ratings
+from robustrec.detectors.features.settings import FeatureSettings
 
 BINS = 16
 LEVELS, BOTTOM, MIDDLE, TOP = 5, 0, 2, 4
-
-_LEVEL_EDGES = (0.05, 0.26, 0.74, 0.95)  # as shares of the scale; on five stars a level is a star
-_ITEM_PRIOR = 3  # an item's mean counts as if it had this many more ratings at the global mean
 
 
 def entries_of(ratings: Ratings, accounts: Indices) -> Indices:
@@ -26,13 +24,14 @@ def _runs(starts: Indices, lengths: Indices) -> Indices:
 
 
 @dataclass(frozen=True)
-class Survey:
+class DatasetStats:
     """Every account and item of `ratings` has at least one entry."""
 
     ratings: Ratings
+    settings: FeatureSettings = field(default_factory=FeatureSettings)
 
     @cached_property
-    def standard(self) -> Floats:
+    def z_scores(self) -> Floats:
         """Each rating, in standard deviations from the global mean."""
         centred = self.ratings.values - np.float32(self.ratings.mean)
         return centred / np.float32(centred.std() or 1)
@@ -41,64 +40,67 @@ class Survey:
     def consensus(self) -> Floats:
         """For each rating, what the item's other raters think of it, in the same units."""
         items, counts = self.ratings.items, self.ratings.item_counts
-        totals = np.bincount(items, self.standard).astype(np.float32)
-        return (totals[items] - self.standard) / (counts - 1 + _ITEM_PRIOR).astype(np.float32)[items]
+        totals = np.bincount(items, self.z_scores).astype(np.float32)
+        others = (counts - 1 + self.settings.item_prior).astype(np.float32)
+        return (totals[items] - self.z_scores) / others[items]
 
     @cached_property
-    def generosity(self) -> Floats:
+    def user_bias(self) -> Floats:
         """How far above the consensus each account rates."""
-        return self.means(self.standard - self.consensus)
+        return self.means(self.z_scores - self.consensus)
 
     @cached_property
-    def opinions(self) -> Floats:
-        """What is left of each rating after the consensus and the account's generosity."""
-        return self.standard - self.consensus - self.generosity.astype(np.float32)[self.ratings.users]
+    def residuals(self) -> Floats:
+        """What is left of each rating after the consensus and the account's bias."""
+        return self.z_scores - self.consensus - self.user_bias.astype(np.float32)[self.ratings.users]
 
     @cached_property
     def levels(self) -> Indices:
         scale = self.ratings.scale
         levels = np.zeros(len(self.ratings), np.int8)
-        for edge in _LEVEL_EDGES:
+        for edge in self.settings.level_edges:
             levels += self.ratings.values > scale.low + edge * scale.span
         return levels
 
     @cached_property
-    def marks(self) -> Indices:
+    def item_levels(self) -> Indices:
         """Each rating's item and level as one number."""
         return self.ratings.items * np.int32(LEVELS) + self.levels
 
-    def marks_of(self, accounts: Flags) -> Indices:
-        return self.marks[entries_of(self.ratings, np.flatnonzero(accounts))]
+    def item_levels_of(self, accounts: Flags) -> Indices:
+        return self.item_levels[entries_of(self.ratings, np.flatnonzero(accounts))]
 
-    def bearers(self, marks: Indices) -> tuple[Indices, Indices]:
-        """Who gave each of these marks: accounts, and beside each a position in `marks`."""
-        sizes = self._all_marks.ravel()[marks]
-        return self.holders.columns[_runs(self.holders.starts[marks], sizes)], np.repeat(
-            np.arange(len(marks)), sizes
+    def raters_of(self, item_levels: Indices) -> tuple[Indices, Indices]:
+        """Who gave each of these ratings: accounts, and beside each a position in `item_levels`."""
+        sizes = self._all_counts.ravel()[item_levels]
+        return self.raters.columns[_runs(self.raters.starts[item_levels], sizes)], np.repeat(
+            np.arange(len(item_levels)), sizes
         )
 
-    def bearing(self, marks: Indices) -> Flags:
-        """The accounts that gave any of these marks."""
-        return np.bincount(self.bearers(marks)[0], minlength=self.ratings.n_users) > 0
+    def gave_any(self, item_levels: Indices) -> Flags:
+        """The accounts that gave any of these ratings."""
+        return np.bincount(self.raters_of(item_levels)[0], minlength=self.ratings.n_users) > 0
 
     @cached_property
-    def holders(self) -> Sparse:
-        """A row of accounts for each mark."""
+    def raters(self) -> Sparse:
+        """A row of accounts for each item and level."""
         shape = (self.ratings.n_users, self.ratings.n_items * LEVELS)
-        flipped = sparse.csr_array((self.levels, self.marks, self.ratings.by_user.starts), shape).tocsc()
+        flipped = sparse.csr_array(
+            (self.levels, self.item_levels, self.ratings.by_user.starts), shape
+        ).tocsc()
         return Sparse(flipped.indptr.astype(np.int64), flipped.indices.astype(np.int32), np.zeros(0))
 
-    def mark_counts(self, accounts: Flags | None = None) -> Indices:
+    def item_level_counts(self, accounts: Flags | None = None) -> Indices:
         """Items x levels: the ratings from these accounts, or from all."""
         if accounts is None:
-            return self._all_marks
-        return np.bincount(self.marks_of(accounts), minlength=self.ratings.n_items * LEVELS).reshape(
+            return self._all_counts
+        return np.bincount(self.item_levels_of(accounts), minlength=self.ratings.n_items * LEVELS).reshape(
             -1, LEVELS
         )
 
     @cached_property
-    def _all_marks(self) -> Indices:
-        return np.bincount(self.marks, minlength=self.ratings.n_items * LEVELS).reshape(-1, LEVELS)
+    def _all_counts(self) -> Indices:
+        return np.bincount(self.item_levels, minlength=self.ratings.n_items * LEVELS).reshape(-1, LEVELS)
 
     @cached_property
     def level_counts(self) -> Indices:
@@ -107,7 +109,7 @@ class Survey:
         return np.bincount(cells, minlength=self.ratings.n_users * LEVELS).reshape(-1, LEVELS)
 
     @cached_property
-    def fame(self) -> Floats:
+    def popularity(self) -> Floats:
         """Each item's place from 0, the least rated, to 1."""
         _, tie, items = np.unique(self.ratings.item_counts, return_inverse=True, return_counts=True)
         # Half by items and half by ratings, so that both the tail and the head are spread out.
@@ -116,7 +118,7 @@ class Survey:
 
     @cached_property
     def bins(self) -> Indices:
-        return (self.fame * BINS).astype(np.int32)
+        return (self.popularity * BINS).astype(np.int32)
 
     @cached_property
     def bin_widths(self) -> Indices:

@@ -9,57 +9,73 @@ from numpy.random import Generator
 from robustrec.data.arrays import Indices
 from robustrec.data.ratings import Ratings
 from robustrec.detectors.base import FAKE, GENUINE, UNKNOWN, Detector, Findings
-from robustrec.detectors.explanations import suspected_items, trait_reasons, verdicts
-from robustrec.detectors.features.stats import Survey
-from robustrec.detectors.features.traits import Traits
-from robustrec.detectors.groups.bursts import Bursts
-from robustrec.detectors.groups.membership import Crew, common_marks
-from robustrec.detectors.groups.search import GroupSearch, Ranking, Source
+from robustrec.detectors.explanations import feature_reasons, group_findings, suspected_items
+from robustrec.detectors.features.accounts import AccountFeatures
+from robustrec.detectors.features.settings import FeatureSettings
+from robustrec.detectors.features.stats import DatasetStats
+from robustrec.detectors.groups.bursts import BurstSource
+from robustrec.detectors.groups.membership import SuspectGroup, shared_item_levels
+from robustrec.detectors.groups.search import GroupSearch, RankingSource, Source
+from robustrec.detectors.groups.settings import GroupSettings
+from robustrec.detectors.settings import LearningSettings, ReportingSettings
 
 
 class GroupDetector(Detector):
+    features: FeatureSettings = FeatureSettings()
+    groups: GroupSettings = GroupSettings()
+    learning: LearningSettings = LearningSettings()
+    reporting: ReportingSettings = ReportingSettings()
+
     @abstractmethod
-    def describe(self, survey: Survey, threads: int) -> Traits: ...
+    def describe(self, stats: DatasetStats, threads: int) -> AccountFeatures: ...
 
     def scan(
         self, ratings: Ratings, rng: Generator, labels: Indices | None = None, threads: int = 1
     ) -> Findings:
-        survey = Survey(ratings)
-        traits = self.describe(survey, threads)
-        crews = self._crews(survey, traits)
+        stats = DatasetStats(ratings, self.features)
+        features = self.describe(stats, threads)
+        groups = self._groups(stats, features)
         if labels is not None:
-            crews = [crew for crew in crews if not _cleared(crew, labels)]
-        found = verdicts(survey, crews, traits, self.false_alarms * ratings.n_users)
-        return found if labels is None else self._learn(survey, traits, found, labels, rng)
+            groups = [group for group in groups if not _cleared(group, labels)]
+        allowance = self.false_alarms * ratings.n_users
+        found = group_findings(stats, groups, features, allowance, self.reporting, self.groups.bursts)
+        return found if labels is None else self._learn(stats, features, found, labels, rng)
 
-    def _crews(self, survey: Survey, traits: Traits) -> list[Crew]:
-        sources: list[Source] = [Ranking(survey, view.scores) for view in traits.views]
-        if survey.ratings.times is not None:
-            sources.append(Bursts(survey, survey.ratings.times))
-        return list(GroupSearch(survey, traits.matrix, sources, self.false_alarms).crews(traits.forged))
+    def _groups(self, stats: DatasetStats, features: AccountFeatures) -> list[SuspectGroup]:
+        sources: list[Source] = [
+            RankingSource(stats, ranking.scores, self.groups) for ranking in features.rankings
+        ]
+        if stats.ratings.times is not None:
+            sources.append(BurstSource(stats, stats.ratings.times, self.groups))
+        matrix = features.matrix(self.features.scaling.outlier_scale)
+        return list(
+            GroupSearch(stats, matrix, sources, self.false_alarms, self.groups).groups(features.generated)
+        )
 
     def _learn(
-        self, survey: Survey, traits: Traits, found: Findings, labels: Indices, rng: Generator
+        self, stats: DatasetStats, features: AccountFeatures, found: Findings, labels: Indices, rng: Generator
     ) -> Findings:
         from robustrec.detectors import supervised  # scikit-learn is slow to import
 
-        ratings, taught = survey.ratings, supervised.with_presumed(labels, found.flagged, rng)
+        ratings, training = stats.ratings, supervised.with_presumed(labels, found.flagged, rng, self.learning)
         columns = [
-            *traits.matrix.T,
-            traits.unease,
-            *(survey.level_counts / ratings.user_counts[:, None]).T,
-            *supervised.summary(survey, np.log(ratings.item_counts)[ratings.items]),
-            *supervised.summary(survey, ratings.item_means[ratings.items]),
-            *supervised.co_reviewers(survey, taught),
+            *features.matrix(self.features.scaling.outlier_scale).T,
+            features.suspicion,
+            *(stats.level_counts / ratings.user_counts[:, None]).T,
+            *supervised.summary(stats, np.log(ratings.item_counts)[ratings.items]),
+            *supervised.summary(stats, ratings.item_means[ratings.items]),
+            *supervised.co_reviewers(stats, training, self.learning),
         ]
-        odds = supervised.learnt_odds(columns, taught, rng)
+        odds = supervised.learnt_odds(columns, training, rng, self.learning)
         suspect = found.flagged | supervised.likely(odds, labels, self.limit)
         flagged = (labels == FAKE) | (labels == UNKNOWN) & suspect
-        reasons = trait_reasons(survey, traits.views, flagged)
+        reasons = feature_reasons(stats, features.rankings, flagged, self.reporting)
         reasons |= {account: reason for account, reason in found.reasons.items() if flagged[account]}
-        learnt = supervised.labelled_findings(survey, odds, flagged, labels, reasons)
-        return replace(learnt, items=suspected_items(survey, common_marks(survey, flagged), flagged))
+        learnt = supervised.labelled_findings(stats, odds, flagged, labels, reasons)
+        return replace(
+            learnt, items=suspected_items(stats, shared_item_levels(stats, flagged, self.groups), flagged)
+        )
 
 
-def _cleared(crew: Crew, labels: Indices) -> bool:
-    return bool(np.sum(labels[crew.members] == GENUINE) > np.sum(labels[crew.members] == FAKE))
+def _cleared(group: SuspectGroup, labels: Indices) -> bool:
+    return bool(np.sum(labels[group.members] == GENUINE) > np.sum(labels[group.members] == FAKE))

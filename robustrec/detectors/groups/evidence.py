@@ -10,24 +10,40 @@ from typing import NamedTuple
 import numpy as np
 
 from robustrec.data.arrays import Flags, Floats, Indices
-from robustrec.detectors.features.stats import BINS, LEVELS, MIDDLE, Survey
+from robustrec.detectors.features.stats import BINS, LEVELS, MIDDLE, DatasetStats
+from robustrec.detectors.groups.settings import EvidenceSettings, GroupSettings
 from robustrec.kernels.compiling import kernel
 
-FEWEST = 5  # accounts in a campaign
-_TIERS = 14
 
-# Variances of log-odds among honest items. They only shape the evidence: the file decides how much is enough.
-_AUDIENCES, _VERDICTS, _TASTES = 0.3, 0.7, 0.1
+class ItemTest(NamedTuple):
+    """The settings of the test of one item, in a form that a kernel can take."""
+
+    min_accounts: int
+    min_agreement: float
+    audience_variance: float
+    rating_variance: float
+    taste_variance: float
+
+    @classmethod
+    def of(cls, settings: GroupSettings, min_agreement: float) -> "ItemTest":
+        own = settings.evidence
+        return cls(
+            settings.min_accounts,
+            min_agreement,
+            own.audience_variance,
+            own.rating_variance,
+            own.taste_variance,
+        )
 
 
 class Evidence(NamedTuple):
-    """For each item, its strongest case."""
+    """For each item, its strongest evidence."""
 
-    nats: Floats  # minus the log of the chance
+    strengths: Floats  # minus the log of the chance
     levels: Indices  # the rating that was agreed on
     cuts: Floats  # where the suspects begin: the lowest score in a ranking, or the start of a burst
 
-    def marks(self, items: Indices) -> Indices:
+    def item_levels(self, items: Indices) -> Indices:
         return items * LEVELS + self.levels[items]
 
     @classmethod
@@ -35,28 +51,30 @@ class Evidence(NamedTuple):
         return cls(np.zeros(items), np.zeros(items, np.int64), np.zeros(items))
 
 
-def weigh(survey: Survey, scores: Floats, active: Flags) -> Evidence:
+def ranking_evidence(stats: DatasetStats, scores: Floats, active: Flags, settings: GroupSettings) -> Evidence:
     """Tries every item, level and depth of the ranking, among the `active` accounts."""
-    ratings, ranked = survey.ratings, np.sort(scores[active])[::-1]
-    depths = np.geomspace(FEWEST + 1, max(len(ranked) / 3, FEWEST + 1), _TIERS).astype(int)
+    ratings, ranked = stats.ratings, np.sort(scores[active])[::-1]
+    fewest, n_tiers = settings.min_accounts, settings.evidence.depths
+    depths = np.geomspace(fewest + 1, max(len(ranked) * settings.max_share, fewest + 1), n_tiers).astype(int)
     cuts = ranked[np.minimum(depths, len(ranked)) - 1]
-    tiers = np.where(active, np.searchsorted(-cuts, -scores), _TIERS)
-    tested = np.flatnonzero(ratings.item_counts >= FEWEST)
+    tiers = np.where(active, np.searchsorted(-cuts, -scores), n_tiers)
+    tested = np.flatnonzero(ratings.item_counts >= fewest)
     # Items too rare to test share a row for each bin, as they still show what is usual.
-    rows, row_bins = len(tested) + survey.bins, np.append(survey.bins[tested], np.arange(BINS))
+    rows, row_bins = len(tested) + stats.bins, np.append(stats.bins[tested], np.arange(BINS))
     rows[tested] = np.arange(len(tested))
     table, usual = (
-        np.zeros((len(row_bins), _TIERS + 1, LEVELS), np.int32),
-        np.zeros((BINS, _TIERS + 1, LEVELS)),
+        np.zeros((len(row_bins), n_tiers + 1, LEVELS), np.int32),
+        np.zeros((BINS, n_tiers + 1, LEVELS)),
     )
-    _tally(ratings.by_user.starts, ratings.items, survey.levels, tiers, rows, table)
-    _accumulate(survey.mark_counts() - survey.mark_counts(~active), rows, row_bins, table, usual)
+    _tally(ratings.by_user.starts, ratings.items, stats.levels, tiers, rows, table)
+    _accumulate(stats.item_level_counts() - stats.item_level_counts(~active), rows, row_bins, table, usual)
     found = Evidence.empty(ratings.n_items)
-    _strongest(table, tested, row_bins, *_chances(usual), cuts, *found)
+    test = ItemTest.of(settings, settings.evidence.min_agreement)
+    _strongest(table, tested, row_bins, *_chances(usual, settings.evidence), cuts, test, *found)
     return found
 
 
-def _chances(given: Floats) -> tuple[Floats, Floats, Floats]:
+def _chances(given: Floats, settings: EvidenceSettings) -> tuple[Floats, Floats, Floats]:
     """From ratings by bin, depth and level: the top's share of a bin's ratings; how the rest rate that
     bin; and the odds ratio by which the top favours each level."""
     rated = given.sum(axis=2, keepdims=True)
@@ -66,32 +84,38 @@ def _chances(given: Floats) -> tuple[Floats, Floats, Floats]:
         return (counts + weight * prior) / (counts.sum(axis=-1, keepdims=True) + weight)
 
     rest = given[:, -1:] - given
-    inside, outside = (shares(side.sum(axis=0), overall, 2) for side in (given, rest))
+    inside, outside = (shares(side.sum(axis=0), overall, settings.depth_prior) for side in (given, rest))
     audience = ((rated + 0.5) / (rated[:, -1:] + 1))[:, :, 0]
-    return audience, shares(rest, outside, 20), inside / (1 - inside) * (1 - outside) / outside
+    return (
+        audience,
+        shares(rest, outside, settings.bin_prior),
+        inside / (1 - inside) * (1 - outside) / outside,
+    )
 
 
 @kernel
 def _tally(
     starts: Indices, items: Indices, levels: Indices, tiers: Indices, rows: Indices, table: Indices
 ) -> None:
+    last = table.shape[1] - 1
     for account, tier in enumerate(tiers):
-        for at in range(starts[account], starts[account + 1] if tier < _TIERS else 0):
+        for at in range(starts[account], starts[account + 1] if tier < last else 0):
             table[rows[items[at]], tier, levels[at]] += 1
 
 
 @kernel
 def _accumulate(totals: Indices, rows: Indices, bins: Indices, table: Indices, usual: Floats) -> None:
     """Make each depth hold the shallower ones and the last hold everyone, and sum the rows by bin."""
+    last = table.shape[1] - 1
     for item, row in enumerate(rows):
         for level in range(LEVELS):
-            table[row, _TIERS, level] += totals[item, level]
-    for row, fame in enumerate(bins):
-        for tier in range(_TIERS + 1):
+            table[row, last, level] += totals[item, level]
+    for row, popularity in enumerate(bins):
+        for tier in range(last + 1):
             for level in range(LEVELS):
-                if 0 < tier < _TIERS:
+                if 0 < tier < last:
                     table[row, tier, level] += table[row, tier - 1, level]
-                usual[fame, tier, level] += table[row, tier, level]
+                usual[popularity, tier, level] += table[row, tier, level]
 
 
 @kernel
@@ -100,47 +124,60 @@ def _strongest(
     tested: Indices,
     bins: Indices,
     audience: Floats,
-    verdict: Floats,
-    leaning: Floats,
+    level_shares: Floats,
+    odds_ratio: Floats,
     cuts: Floats,
-    nats: Floats,
+    test: ItemTest,
+    strengths: Floats,
     levels: Indices,
     cut_at: Floats,
 ) -> None:
+    last = table.shape[1] - 1
     for row, item in enumerate(tested):
         raters = 0.0
-        for tier in range(_TIERS, -1, -1):
-            came = 0.0
+        for tier in range(last, -1, -1):
+            suspects = 0.0
             for level in range(LEVELS):
-                came += table[row, tier, level]
-            raters = max(raters, came)
-            for level in range(LEVELS if tier < _TIERS else 0):
-                agreed, all_agreed = float(table[row, tier, level]), float(table[row, _TIERS, level])
-                if level != MIDDLE and agreed >= max(FEWEST, came / 3):
-                    share, usual = audience[bins[row], tier], verdict[bins[row], tier, level]
-                    total = case(agreed, came, all_agreed, raters, share, usual, leaning[tier, level])
-                    if total > nats[item]:
-                        nats[item], levels[item], cut_at[item] = total, level, cuts[tier]
+                suspects += table[row, tier, level]
+            raters = max(raters, suspects)
+            for level in range(LEVELS if tier < last else 0):
+                agreed, all_agreed = float(table[row, tier, level]), float(table[row, last, level])
+                if level != MIDDLE and agreed >= max(test.min_accounts, suspects * test.min_agreement):
+                    share, usual = audience[bins[row], tier], level_shares[bins[row], tier, level]
+                    total = item_evidence(
+                        agreed, suspects, all_agreed, raters, share, usual, odds_ratio[tier, level], test
+                    )
+                    if total > strengths[item]:
+                        strengths[item], levels[item], cut_at[item] = total, level, cuts[tier]
 
 
 @kernel
-def case(
-    agreed: float, came: float, all_agreed: float, raters: float, share: float, usual: float, leaning: float
+def item_evidence(
+    agreed: float,
+    suspects: float,
+    all_agreed: float,
+    raters: float,
+    share: float,
+    usual: float,
+    odds_ratio: float,
+    test: ItemTest,
 ) -> float:
-    """Of an item's `raters`, `came` were suspects, who elsewhere supply `share` of the ratings. A rating
-    of `usual` frequency came from `all_agreed` accounts, among them `agreed` of the suspects."""
+    """Of an item's `raters`, some are `suspects`, who elsewhere supply `share` of the ratings. A rating
+    of `usual` frequency suspects from `all_agreed` accounts, among them `agreed` of the suspects."""
     # A real community is drawn to the item too, but it also supplies those who disagree.
-    drawn = surprise(came, raters, share, _AUDIENCES)
-    drawn -= surprise(came - agreed, raters - all_agreed, share, _AUDIENCES)
+    drawn = tail_evidence(suspects, raters, share, test.audience_variance)
+    drawn -= tail_evidence(suspects - agreed, raters - all_agreed, share, test.audience_variance)
     # The item's other raters say how it is liked.
-    ayes = 1 / (_VERDICTS * (1 - usual)) + all_agreed - agreed
-    noes = 1 / (_VERDICTS * usual) + raters - came - (all_agreed - agreed)
-    odds = leaning * ayes / noes
-    return drawn + surprise(agreed, came, odds / (1 + odds), 1 / ayes + 1 / noes + _TASTES)
+    agreeing = 1 / (test.rating_variance * (1 - usual)) + all_agreed - agreed
+    differing = 1 / (test.rating_variance * usual) + raters - suspects - (all_agreed - agreed)
+    odds = odds_ratio * agreeing / differing
+    return drawn + tail_evidence(
+        agreed, suspects, odds / (1 + odds), 1 / agreeing + 1 / differing + test.taste_variance
+    )
 
 
 @kernel
-def surprise(hits: float, tries: float, chance: float, variance: float) -> float:
+def tail_evidence(hits: float, tries: float, chance: float, variance: float) -> float:
     """About minus the log of P(at least `hits`), where the log-odds of `chance` have this variance."""
     if hits <= tries * chance:
         return 0.0

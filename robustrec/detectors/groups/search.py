@@ -1,4 +1,4 @@
-"""Follows the strongest leads to their crews, and keeps those that stand out from the rest of the file."""
+"""Follows the strongest evidence to groups, and keeps those that stand out from the rest of the file."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,79 +7,79 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from robustrec.data.arrays import Flags, Floats, Indices
-from robustrec.detectors.features.stats import Survey
-from robustrec.detectors.groups.evidence import Evidence, weigh
-from robustrec.detectors.groups.membership import Crew, Suspects, gather
-from robustrec.detectors.groups.significance import Judge, Lead
-
-_LEADS = 8  # that come to nothing in a row, before the search ends
-_WORTH_FOLLOWING = 10.0  # nats
-_WORTH_POOLING = 15.0  # nats
+from robustrec.detectors.features.stats import DatasetStats
+from robustrec.detectors.groups.evidence import Evidence, ranking_evidence
+from robustrec.detectors.groups.membership import SuspectGroup, Suspects, fit_group
+from robustrec.detectors.groups.settings import GroupSettings
+from robustrec.detectors.groups.significance import GroupCandidate, GroupTest
 
 
 class Source(Protocol):
-    def weigh(self, active: Flags) -> Evidence: ...
+    def evidence(self, active: Flags) -> Evidence: ...
 
     def suspects(self, evidence: Evidence, items: Indices) -> Suspects: ...
 
 
-class Ranking(NamedTuple):
-    """A source whose suspects are the accounts with the highest scores."""
+class RankingSource(NamedTuple):
+    """A source of candidates whose suspects are the accounts with the highest scores."""
 
-    survey: Survey
+    stats: DatasetStats
     scores: Floats
+    settings: GroupSettings
 
-    def weigh(self, active: Flags) -> Evidence:
-        return weigh(self.survey, self.scores, active)
+    def evidence(self, active: Flags) -> Evidence:
+        return ranking_evidence(self.stats, self.scores, active, self.settings)
 
     def suspects(self, evidence: Evidence, items: Indices) -> Suspects:
-        marks, accounts = evidence.marks(items), np.zeros(len(self.scores), bool)
-        bearers, borne = self.survey.bearers(marks)
-        accounts[bearers[self.scores[bearers] >= evidence.cuts[items[borne]]]] = True
-        return Suspects(accounts, marks)
+        item_levels, accounts = evidence.item_levels(items), np.zeros(len(self.scores), bool)
+        raters, which = self.stats.raters_of(item_levels)
+        accounts[raters[self.scores[raters] >= evidence.cuts[items[which]]]] = True
+        return Suspects(accounts, item_levels)
 
 
 @dataclass(frozen=True)
 class GroupSearch:
-    survey: Survey
-    traits: Floats
+    stats: DatasetStats
+    features: Floats
     sources: Sequence[Source]
     false_alarms: float
+    settings: GroupSettings
 
-    def crews(self, forged: Floats | None) -> Iterator[Crew]:
-        """Each crew is set aside before the next is sought, or its decoy items would drag in their fans."""
-        judge = Judge(self.survey, np.ones(len(self.traits), bool), self.false_alarms, len(self.sources))
-        while crew := self._next_crew(judge):
-            yield crew
-            judge = replace(judge, active=judge.active & ~crew.members)
-        # Targets can be spread so thinly that none shows. The accounts may still look forged.
-        if forged is not None and (sure := judge.active & (forged > 0)).any():
-            crew = gather(self.survey, self.traits, Suspects(forged >= np.median(forged[sure])), judge.active)
-            if crew and judge.is_island(crew, sure):
-                yield crew
+    def groups(self, generated: Floats | None) -> Iterator[SuspectGroup]:
+        """Each group is set aside before the next is sought, or its decoy items would drag in their fans."""
+        everyone = np.ones(len(self.features), bool)
+        test = GroupTest(self.stats, everyone, self.false_alarms, len(self.sources), self.settings)
+        while group := self._next_group(test):
+            yield group
+            test = replace(test, active=test.active & ~group.members)
+        # Targets can be spread so thinly that none shows. The accounts may still look generated.
+        if generated is not None and (sure := test.active & (generated > 0)).any():
+            group = self._fit(Suspects(generated >= np.median(generated[sure])), test.active)
+            if group and test.is_isolated(group, sure):
+                yield group
 
-    def _next_crew(self, judge: Judge) -> Crew | None:
-        for lead in self._leads(judge.active):
-            crew = gather(self.survey, self.traits, lead.suspects, judge.active)
-            if crew and judge.convicts(crew, lead):
-                return crew
+    def _fit(self, suspects: Suspects, active: Flags) -> SuspectGroup | None:
+        return fit_group(self.stats, self.features, suspects, active, self.settings)
+
+    def _next_group(self, test: GroupTest) -> SuspectGroup | None:
+        for candidate in self._candidates(test.active):
+            group = self._fit(candidate.suspects, test.active)
+            if group and test.is_significant(group, candidate):
+                return group
         return None
 
-    def _leads(self, active: Flags) -> Iterator[Lead]:
-        weighed = [source.weigh(active) for source in self.sources]
-        nats = np.array([evidence.nats for evidence in weighed])
-        for _ in range(_LEADS):
-            best = int(nats.max(axis=1).argmax())
-            source, evidence, ranked = (
-                self.sources[best],
-                weighed[best],
-                np.argsort(-nats[best], kind="stable"),
-            )
-            if nats[best, ranked[0]] < _WORTH_FOLLOWING:
+    def _candidates(self, active: Flags) -> Iterator[GroupCandidate]:
+        settings, found = self.settings.search, [source.evidence(active) for source in self.sources]
+        strengths = np.array([evidence.strengths for evidence in found])
+        for _ in range(settings.max_failures):
+            best = int(strengths.max(axis=1).argmax())
+            source, evidence = self.sources[best], found[best]
+            ranked = np.argsort(-strengths[best], kind="stable")
+            if strengths[best, ranked[0]] < settings.min_evidence:
                 return
-            # With many targets, each would make the others look normal, so they are first taken together.
-            peers = ranked[evidence.nats[ranked] >= max(evidence.nats[ranked[0]] / 2, _WORTH_POOLING)]
-            for items in (peers, ranked[:1]) if len(peers) > 2 else (ranked[:1],):
-                yield Lead(evidence, items, source.suspects(evidence, items), source.weigh)
-            nats[best] *= 0.8  # one source with a heavy tail must not use up all the tries
-            nats[:, ranked[0]] = 0
+            bar = max(evidence.strengths[ranked[0]] * settings.pool_share, settings.pool_evidence)
+            pool = ranked[evidence.strengths[ranked] >= bar]
+            for items in (pool, ranked[:1]) if len(pool) >= settings.pool_items else (ranked[:1],):
+                yield GroupCandidate(evidence, items, source.suspects(evidence, items), source.evidence)
+            strengths[best] *= settings.failure_discount
+            strengths[:, ranked[0]] = 0

@@ -1,4 +1,4 @@
-"""The network of Margaris et al., reading a profile as a walk from obscure items to famous ones."""
+"""The network of Margaris et al., reading a profile as a walk from obscure items to popular ones."""
 
 from functools import cache
 from pathlib import Path
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from robustrec.core.declarations import bundled
 from robustrec.data.arrays import Floats
-from robustrec.detectors.features.stats import BINS, BOTTOM, TOP, Survey
+from robustrec.detectors.features.stats import BINS, BOTTOM, TOP, DatasetStats
 
 CHANNELS = 13
 _BATCH = 512
@@ -19,31 +19,31 @@ def weights_file() -> Path:
     return bundled("detectors") / "cnn-lstm.npz"
 
 
-def sequences(survey: Survey) -> Floats:
+def sequences(stats: DatasetStats) -> Floats:
     """Accounts x channels x bins. No channel depends on the catalogue's size or on the scale."""
-    ratings, counts = survey.ratings, survey.bin_counts
+    ratings, counts = stats.ratings, stats.bin_counts
     lengths = ratings.user_counts[:, None]
-    residuals = survey.standard - survey.consensus
-    consensus = survey.consensus / np.float32(survey.consensus.std() or 1)
+    residuals = stats.z_scores - stats.consensus
+    consensus = stats.consensus / np.float32(stats.consensus.std() or 1)
 
     def beyond_usual(values: Floats) -> Floats:
-        sums = survey.bin_sums(values)
+        sums = stats.bin_sums(values)
         return (sums - counts * sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)) / (counts + 1)
 
     channels: list[Floats] = [
         np.sqrt(BINS * counts / lengths) - 1,
         np.sqrt(BINS * counts.sum(axis=0) / len(ratings)) - 1,
-        np.sqrt(BINS * survey.bin_widths / ratings.n_items) - 1,
+        np.sqrt(BINS * stats.bin_widths / ratings.n_items) - 1,
         np.log1p(counts) / 2,
         np.log(lengths / ratings.n_items) / 4 + 1,
         np.log(lengths) / 2 - 1.5,
-        survey.bin_sums(survey.standard) / (counts + 1),
+        stats.bin_sums(stats.z_scores) / (counts + 1),
         beyond_usual(residuals),
         beyond_usual(np.abs(residuals)) * 2,
         beyond_usual(residuals * consensus),
         beyond_usual(consensus),
-        beyond_usual(survey.levels == TOP) * 2,
-        beyond_usual(survey.levels == BOTTOM) * 2,
+        beyond_usual(stats.levels == TOP) * 2,
+        beyond_usual(stats.levels == BOTTOM) * 2,
     ]
     return np.stack(np.broadcast_arrays(*channels), axis=1, dtype=np.float32).clip(-4, 4)
 
@@ -81,12 +81,12 @@ def _trained(device: str) -> Network:
     return network.to(device).eval()
 
 
-def log_odds(survey: Survey, device: str) -> Floats:
+def log_odds(stats: DatasetStats, device: str) -> Floats:
     network, threads = _trained(device), torch.get_num_threads()
     torch.set_num_threads(1)  # more would sum in another order
     try:
         with torch.inference_mode():
-            batches = torch.from_numpy(sequences(survey)).split(_BATCH)
+            batches = torch.from_numpy(sequences(stats)).split(_BATCH)
             return torch.cat([network(batch.to(device)).cpu() for batch in batches]).double().numpy()
     finally:
         torch.set_num_threads(threads)

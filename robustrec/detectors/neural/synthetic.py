@@ -16,12 +16,12 @@ _TASTES = 4
 _RULES = ("global-normal", "item-normal", "global-normal", "item-normal", "top", "bottom")
 
 
-def attacked_world(rng: Generator) -> tuple[Ratings, Flags]:
+def attacked_dataset(rng: Generator) -> tuple[Ratings, Flags]:
     """Ratings, and which accounts are fake."""
-    world = genuine = _genuine(rng)
+    dataset = genuine = _genuine(rng)
     for _ in range(rng.integers(1, 7)):
-        world = world.joined(_fakes(genuine, rng))
-    return world, np.arange(world.n_users) >= genuine.n_users
+        dataset = dataset.joined(_fakes(genuine, rng))
+    return dataset, np.arange(dataset.n_users) >= genuine.n_users
 
 
 def _genuine(rng: Generator) -> Ratings:
@@ -30,20 +30,20 @@ def _genuine(rng: Generator) -> Ratings:
     items = int(np.clip(median * _log_uniform(rng, 3, 300), 80, 3_000))
     drawn = rng.lognormal(np.log(median), rng.uniform(0.5, 1.2), users)
     lengths = np.clip(drawn, max(1, median * rng.uniform(0, 0.6)), 0.7 * items).astype(int)
-    fame = rng.normal(0, 1, items) - rng.uniform(0, 1) * rng.exponential(1, items)
-    fame = (fame - fame.mean()) / fame.std()
-    tastes, traits = rng.normal(0, 1, (users, _TASTES)), rng.normal(0, _TASTES**-0.5, (items, _TASTES))
-    quality = rng.normal(0, rng.uniform(0.2, 0.6), items) + rng.uniform(0, 0.3) * fame
+    popularity = rng.normal(0, 1, items) - rng.uniform(0, 1) * rng.exponential(1, items)
+    popularity = (popularity - popularity.mean()) / popularity.std()
+    tastes, factors = rng.normal(0, 1, (users, _TASTES)), rng.normal(0, _TASTES**-0.5, (items, _TASTES))
+    quality = rng.normal(0, rng.uniform(0.2, 0.6), items) + rng.uniform(0, 0.3) * popularity
 
-    # People differ in how much fame and quality draw them.
+    # People differ in how much popularity and quality draw them.
     pull = rng.uniform(0.7, 2.2) * rng.lognormal(0, rng.uniform(0.1, 0.4), (users, 1))
-    appeal = pull * fame + rng.normal(0, rng.uniform(0, 0.8), (users, 1)) * quality
-    appeal += rng.uniform(0.3, 1.5) * tastes @ traits.T - np.log(rng.standard_exponential((users, items)))
+    appeal = pull * popularity + rng.normal(0, rng.uniform(0, 0.8), (users, 1)) * quality
+    appeal += rng.uniform(0.3, 1.5) * tastes @ factors.T - np.log(rng.standard_exponential((users, items)))
     rated = np.concatenate([np.argpartition(-row, n)[:n] for row, n in zip(appeal, lengths, strict=True)])
     rater = np.repeat(np.arange(users), lengths)
 
     opinion = rng.normal(1, 0.35, users)[rater] * quality[rated] + rng.normal(0, 0.75, len(rater))
-    opinion += 0.3 * np.sum(tastes[rater] * traits[rated], axis=1)
+    opinion += 0.3 * np.sum(tastes[rater] * factors[rated], axis=1)
     opinion *= rng.uniform(0.7, 1.4) * rng.lognormal(0, rng.uniform(0.15, 0.35), users)[rater]
     stars = opinion + rng.normal(rng.uniform(3, 4.7), rng.uniform(0.3, 0.7), users)[rater]
     scale = _SCALES[rng.integers(len(_SCALES))]
