@@ -10,7 +10,7 @@ import numpy as np
 from timing import print_table
 
 import robustrec
-from robustrec.api.inputs import read_data
+from robustrec import load
 from robustrec.core.declarations import names
 from robustrec.reporting.assessment.verdicts import Assessment
 
@@ -42,7 +42,7 @@ def harms(results, model):
 
 def known(folder):
     """Attacks that got past release 0.2.0, against `auto` at the sizes of `standard`."""
-    data = read_data(folder / FILES["ML-100K"], {})
+    data = load(folder / FILES["ML-100K"])
     counts, means, ids = data.ratings.item_counts, data.ratings.item_means, data.ratings.item_ids.names
 
     def some(fitting):
@@ -91,7 +91,7 @@ def rivals(folder, *datasets):
     models, sizes = ["weighted", "plain", "mf", "hardened"], ["1%", "5%"]
 
     def rows(name):
-        data = read_data(folder / FILES[name], {})
+        data = load(folder / FILES[name])
         searched = run(data, {"kind": "auto", "size": sizes}, models, seed=_UNSEEN_SEED)
         usual = run(data, {"kind": others, "size": sizes}, models, seed=_UNSEEN_SEED)
         for model in models:
@@ -116,7 +116,7 @@ def rivals(folder, *datasets):
 
 def noise(_, seeds="20"):
     """A model that drops every fake, and whose luck changes with any change in its input."""
-    data = read_data("demo", {})
+    data = load("demo")
     model = {"kind": "noisy_model:InProcess", "genuine": data.ratings.user_ids.names.tolist()}
     attacks = [{"kind": "auto", "goal": ["push", "nuke"], "size": [4, 10], "effort": 16}]
     attacks += [{"kind": ["average", "segment"], "goal": ["push", "nuke"], "size": 10}]
@@ -136,7 +136,7 @@ def _change(target):
 
 def cap(folder):
     """The price that `auto` finds without the cap, beside the price that the cap proves."""
-    data = read_data(folder / "ml-1m/ratings.dat.gz", {})
+    data = load(folder / "ml-1m/ratings.dat.gz")
     ratings, models = data.ratings, ["weighted", "mf", "item-knn"]
     counts, means = ratings.item_counts, ratings.item_means
     supporters = np.bincount(ratings.items, ratings.values >= ratings.scale.liked)
@@ -166,7 +166,7 @@ def cap(folder):
 
 def places(folder):
     """Fakes that are offered a rival without rating it, and so use up its places under the cap."""
-    data = read_data(folder / FILES["Amazon music"], {})
+    data = load(folder / FILES["Amazon music"])
     shown = robustrec.recommend(data, "ease")["item"].value_counts()
     ratings = data.ratings
     limits = 3 + 2 * np.bincount(ratings.items, ratings.values >= ratings.scale.liked)

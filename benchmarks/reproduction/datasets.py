@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from robustrec.api.inputs import read_data
-from robustrec.data.dataset import Dataset
+from robustrec import load
+from robustrec.data.dataset import Dataset, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Source:
     sample: int | str = "100%"  # of the users, scored on clean data
 
     def read(self, folder: Path) -> Dataset:
-        return read_data(folder / self.path, self.reading)
+        return load(folder / self.path, ReadOptions(**self.reading))
 
 
 _GROUPLENS = "GroupLens; Harper and Konstan 2015"

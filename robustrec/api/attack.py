@@ -1,106 +1,134 @@
 """`attack`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from robustrec.api.command import command
 from robustrec.api.files import Output
-from robustrec.api.inputs import Data, Reading, given, read_data, recommender_entries, several
+from robustrec.api.inputs import (
+    given,
+    read_data,
+    read_options,
+    recommender_entries,
+    several,
+)
+from robustrec.api.requests import AttackRequest
 from robustrec.core.errors import InputError
 from robustrec.core.settings import validate
+from robustrec.data.feedback import Goal
 from robustrec.data.ratings import Ratings
 from robustrec.experiment.config.grid import expand_attacks
 from robustrec.experiment.config.plan import Plan, pick_targets
-from robustrec.experiment.config.scenario import AttackEntry, scenario_of
+from robustrec.experiment.config.scenario import AttackEntry, Scenario, scenario_of
 from robustrec.experiment.execution.workers import Workers
 from robustrec.experiment.run.campaigns import launch
 from robustrec.experiment.searches.auto.runner import worst_fakes
+from robustrec.reporting.document import Block, Text
+from robustrec.reporting.render.notebook import Displayed, first_rows
+
+_FILES = ("ratings.csv", "labels.csv", "targets.csv")
 
 
-@dataclass(frozen=True)
-class Poisoned:
-    ratings: pd.DataFrame  # user, item, rating; and timestamp where `timing` was given
-    labels: pd.DataFrame  # user, fake
-    targets: pd.DataFrame  # item
+@dataclass(frozen=True, eq=False)
+class Poisoned(Displayed):
+    """A dataset with fake accounts in it.
 
-
-def attack(
-    data: Data,
-    kind: str,
-    *,
-    goal: str = "push",
-    size: int | str | None = None,
-    target: str | int | Sequence[str | int] | None = None,
-    targets: int | str = 1,
-    fillers: int | str | None = None,
-    timing: str | None = None,
-    profiles: str | Path | None = None,
-    model: Any = None,
-    cap: float | str | None = None,
-    detector: str | None = None,
-    effort: int | None = None,
-    options: dict[str, Any] | None = None,
-    seed: int = 0,
-    out: str | Path | None = None,
-    **reading: Unpack[Reading],
-) -> Poisoned:
-    """Add fake accounts to a dataset.
-
-    `target` names the items to go for; without it, `targets` of them are chosen. `timing` ("spread" or
-    "burst") keeps the data's timestamps and dates the fakes. `options` override keys of the attack's file.
-    `size` is 5% by default; for `replay` it is every account in the file `profiles`.
-
-    The kind "auto" searches for the worst attack on `model` (by default "weighted"), under `cap` and behind
-    `detector` if they are given, with up to `effort` fits. It attacks one item: the weakest of those named.
+    Attributes
+    ----------
+    ratings : DataFrame
+        `user`, `item` and `rating`, and `timestamp` where `timing` was given.
+    labels : DataFrame
+        `user`, and `fake` as 1 or 0.
+    targets : DataFrame
+        `item`.
     """
-    keys = given(
-        kind=kind, goal=goal, size=size, fillers=fillers, timing=timing, profiles=profiles and str(profiles)
-    )
-    keys |= given(effort=effort)
-    keys["targets"] = targets if target is None else several(target)
-    entry = validate(AttackEntry, keys | (options or {}), "attack")
-    dataset = read_data(data, reading)
+
+    ratings: pd.DataFrame
+    labels: pd.DataFrame
+    targets: pd.DataFrame
+    goal: Goal
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return _FILES
+
+    @property
+    def summary(self) -> str:
+        chosen = self.targets["item"].tolist()
+        aimed = f"{len(chosen)} items" if len(chosen) > 5 else ", ".join(map(repr, chosen))
+        return f"Added {self.labels['fake'].sum():,} fake accounts to {self.goal} {aimed}."
+
+    def blocks(self) -> list[Block]:
+        return [Text(self.summary), first_rows("ratings", self.ratings)]
+
+
+@command(AttackRequest)
+def attack(request: AttackRequest) -> Poisoned:
+    """The kind "auto" searches for the worst attack on `model`, under `cap` and behind `detector` if they are
+    given. It attacks one item: the weakest of those named.
+
+    Returns
+    -------
+    Poisoned
+        The genuine and the fake ratings together, who is fake, and the targets.
+    """
+    entry = _entry(request)
+    dataset = read_data(request.data, read_options(request))
     genuine = dataset.ratings
-    if timing and genuine.times is None:
+    if request.timing and genuine.times is None:
         raise InputError(
             f"{dataset.summary.name} has no timestamps, so fakes cannot be timed. Leave out --timing."
         )
     attack_run, *others = expand_attacks([entry], genuine, Path())
     if others:
         raise InputError("`attack` runs one kind, goal and size. For a grid, use `scenario`.")
-    names = ("ratings.csv", "labels.csv", "targets.csv")
-    output = None if out is None else Output.checked(out, "attack", names, dataset.paths)
-
+    output = None if request.out is None else Output.checked(request.out, "attack", _FILES, dataset.paths)
     if attack_run.searched:
-        against = {"recommender": recommender_entries("weighted" if model is None else model)}
-        against |= {"detector": [{"kind": detector}] if detector else []}
-        spec = scenario_of(against | {"attack": entry, "seed": seed, "split": "none", "trials": 1}).capped(
-            cap
-        )
-        chosen, fakes = worst_fakes(Plan.build(spec, genuine), Workers().cores)
-    elif given(model=model, cap=cap, detector=detector):
+        chosen, fakes = worst_fakes(Plan.build(_search(request, entry), genuine), Workers().cores)
+    elif given(model=request.model, cap=request.cap, detector=request.detector):
         raise InputError("Only --kind auto takes a model, a cap or a detector. Leave them out.")
     else:
-        chosen = pick_targets(genuine, attack_run.aim, seed)
-        fakes = launch(attack_run, genuine, chosen, seed).ratings
+        chosen = pick_targets(genuine, attack_run.aim, request.seed)
+        fakes = launch(attack_run, genuine, chosen, request.seed).ratings
     everyone = genuine.joined(fakes)
     # In the order of their ids, so that fakes do not simply come last.
     order = everyone.user_ids.natural_order()
     poisoned = Poisoned(
-        _table(everyone, np.argsort(order), dated=bool(timing)),
+        _table(everyone, np.argsort(order), dated=bool(request.timing)),
         pd.DataFrame(
             {"user": everyone.user_ids.names[order], "fake": (order >= genuine.n_users).astype(int)}
         ),
         pd.DataFrame({"item": genuine.item_ids.names[chosen]}),
+        attack_run.aim[0],
     )
     if output:
-        tables = (_spelt(poisoned.ratings), poisoned.labels, poisoned.targets)
-        output.write({name: table.to_csv(index=False) for name, table in zip(names, tables, strict=True)})
+        tables = zip(
+            poisoned.files, (_spelt(poisoned.ratings), poisoned.labels, poisoned.targets), strict=True
+        )
+        output.write({name: table.to_csv(index=False) for name, table in tables})
     return poisoned
+
+
+def _entry(request: AttackRequest) -> AttackEntry:
+    keys = given(
+        **{key: getattr(request, key) for key in ("kind", "goal", "size", "fillers", "timing", "effort")}
+    )
+    keys |= given(profiles=request.profiles and str(request.profiles))
+    keys["targets"] = request.targets if request.target is None else several(request.target)
+    return validate(AttackEntry, {**keys, **(request.options or {})}, "attack")
+
+
+def _search(request: AttackRequest, entry: AttackEntry) -> Scenario:
+    keys = {
+        "attack": entry,
+        "recommender": recommender_entries("weighted" if request.model is None else request.model),
+        "detector": [{"kind": request.detector}] if request.detector else [],
+    }
+    return scenario_of(keys | {"seed": request.seed, "split": "none", "trials": 1}).capped(request.cap)
 
 
 def _table(ratings: Ratings, user_ranks: Any, *, dated: bool) -> pd.DataFrame:

@@ -1,28 +1,27 @@
 """`budget`."""
 
-from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
+from robustrec.api.command import command, command_line
 from robustrec.api.inputs import (
-    Data,
-    Reading,
-    command_line,
     given,
+    knn_options,
     read_data,
+    read_options,
     recommender_entries,
     several,
     spelt,
     with_options,
 )
 from robustrec.api.publish import run_output
+from robustrec.api.requests import BudgetRequest
 from robustrec.api.running import Job
 from robustrec.core.errors import InputError
 from robustrec.experiment.aggregate.caps import measure_caps
 from robustrec.experiment.aggregate.reducer import joined
 from robustrec.experiment.config.plan import Plan
-from robustrec.experiment.config.scenario import scenario_of
+from robustrec.experiment.config.scenario import Scenario, scenario_of
 from robustrec.experiment.execution.batches import Progress
 from robustrec.experiment.execution.checkpoint import Checkpoint
 from robustrec.experiment.execution.workers import Workers
@@ -34,74 +33,50 @@ from robustrec.reporting.progress import Display
 from robustrec.results.schema import Measured, Results
 
 _MODELS = ("plain", "confstrict", "weighted")
+_USUAL_MARKS = {"push": 0.1, "nuke": 0.5}
 
 
-def budget(
-    data: Data,
-    *,
-    target: str | int | Sequence[str | int] | None = None,
-    model: Any = None,
-    cap: float | str | None = None,
-    kind: str | Sequence[str] | None = None,
-    detector: str | Sequence[str] | None = None,
-    goal: str = "push",
-    exposure: float | None = None,
-    top: int = 10,
-    max_accounts: int | str = "25%",
-    min_accounts: int | None = None,
-    effort: int | None = None,
-    similarity: str | None = None,
-    neighbours: int | None = None,
-    threshold: float | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    out: str | Path | None = None,
-    progress: bool = False,
-    **reading: Unpack[Reading],
-) -> Results:
-    """The fewest accounts with which each target reaches `exposure`; see `Results.budgets`.
+@command(BudgetRequest)
+def budget(request: BudgetRequest) -> Results:
+    """Without a `target`, `auto` prices the weakest target and a typical one, and a push must add `exposure`
+    to what the item has. Other attacks take four targets.
 
-    For a nuke, `exposure` is the share to lose. The defaults are 0.1 and 0.5. Without `target`, `auto`
-    prices the weakest target and a typical one, and a push must add `exposure` to what the item has; other
-    attacks take four targets. `effort` is that of `auto`. `min_accounts` adds a gate, which is
-    judged with the detector where there is one.
+    Returns
+    -------
+    Results
+        The counts are in `budgets`.
     """
-    workers, display = Workers(jobs, scheduler), Display(progress)
-    knn = given(similarity=similarity, neighbours=neighbours, threshold=threshold)
-    aim = given(goal=goal, size=max_accounts, targets=None if target is None else several(target))
-    attacks = [aim | {"kind": each} for each in several(kind or "auto")]
-    keys = {
-        "attack": with_options(attacks, {"effort": effort}, _search_settings),
-        "recommender": recommender_entries(_MODELS if model is None else model, **knn),
-        "detector": {"kind": detector} if detector else (),
-        "gate": () if min_accounts is None else _gates(min_accounts, defended=bool(detector)),
-    }
-    spec = scenario_of(keys | {"seed": seed, "top": top, "trials": 1}).capped(cap)
-    mark = exposure if exposure is not None else 0.1 if spec.attack[0].goal == ("push",) else 0.5
+    workers, display = Workers(request.jobs, request.scheduler), Display(request.progress)
+    spec, mark = _scenario(request), request.exposure
+    mark = _USUAL_MARKS[spec.attack[0].goal[0]] if mark is None else mark
     if not 0 < mark <= 1:
         raise InputError(f"The exposure cannot be {mark}. Give a share above 0 and up to 1, such as 0.1.")
     with display.waiting("Reading the data"):
-        dataset = read_data(data, reading)
+        dataset = read_data(request.data, read_options(request))
         plan = Plan.build(spec, dataset.ratings)
-    output = run_output("budget", out, *dataset.paths)
-    tasks = sum(len(plan.targets[attack_run.aim, 0]) for attack_run in plan.attacks)
-    display.announce(
-        plan,
-        dataset.summary,
-        tasks * most_sizes(plan) * (1 + len(plan.detectors)) + most_search_fits(plan, mark),
-    )
-
-    options = given(
-        target=target, model=model, kind=kind, detector=detector, goal=goal, exposure=exposure, top=top
-    )
-    options |= given(
-        cap=cap, effort=effort, max_accounts=max_accounts, min_accounts=min_accounts, seed=seed, **knn
-    )
-    rerun = command_line("budget", spelt(data, dataset), reading=reading, **options, out="out")
+    output = run_output("budget", request.out, *dataset.paths)
+    tasks = sum(len(plan.targets[each.aim, 0]) for each in plan.attacks)
+    fits = tasks * most_sizes(plan) * (1 + len(plan.detectors)) + most_search_fits(plan, mark)
+    display.announce(plan, dataset.summary, fits)
+    rerun = command_line("budget", request, data=spelt(request.data, dataset))
     return Job("budget", "budget", rerun, dataset, plan).run(
         partial(_measure, mark), output, workers, display
     )
+
+
+def _scenario(request: BudgetRequest) -> Scenario:
+    targets = None if request.target is None else several(request.target)
+    aim = given(goal=request.goal, size=request.max_accounts, targets=targets)
+    attacks = [aim | {"kind": each} for each in several(request.kind or "auto")]
+    models = _MODELS if request.model is None else request.model
+    fewest, detector = request.min_accounts, request.detector
+    keys = {
+        "attack": with_options(attacks, {"effort": request.effort}, _search_settings),
+        "recommender": recommender_entries(models, knn_options(request)),
+        "detector": {"kind": detector} if detector else (),
+        "gate": () if fewest is None else _gates(fewest, defended=bool(detector)),
+    }
+    return scenario_of(keys | {"seed": request.seed, "top": request.top, "trials": 1}).capped(request.cap)
 
 
 def _search_settings(kind: object) -> tuple[str, ...]:
@@ -120,5 +95,5 @@ def _gates(min_accounts: int, *, defended: bool) -> list[dict[str, Any]]:
     return [
         {"metric": "accounts-needed", "stage": stage, "min": min_accounts},
         {"metric": "users-served", "stage": stage, "min": ENOUGH_SERVED},
-        *[{"metric": "false-positive-rate", "max": MOST_FALSE_ALARMS}] * defended,
+        *([{"metric": "false-positive-rate", "max": MOST_FALSE_ALARMS}] if defended else []),
     ]

@@ -2,14 +2,21 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
+from robustrec.api.command import command, command_line
 from robustrec.api.files import Output
-from robustrec.api.inputs import Data, Reading, command_line, given, read_data, spelt
-from robustrec.core.errors import InputError
+from robustrec.api.inputs import (
+    given,
+    read_data,
+    read_options,
+    spelt,
+)
+from robustrec.api.requests import DetectRequest
+from robustrec.core.requirements import check_requirements
 from robustrec.core.sharing import shareable
 from robustrec.data.arrays import ratio
 from robustrec.data.dataset import Copy, Dataset
@@ -28,36 +35,23 @@ _FILES = ("accounts.csv", "items.csv", "report.html")
 _ITEM_COLUMNS = ["item", "goal", "score", "accounts"]
 
 
-def detect(
-    data: Data,
-    detector: str = "ensemble",
-    *,
-    labels: str | Path | pd.DataFrame | None = None,
-    max_flagged: int | None = None,
-    false_alarms: float | str | None = None,
-    action: str | None = None,
-    device: str | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    out: str | Path | None = None,
-    progress: bool = False,
-    **reading: Unpack[Reading],
-) -> Scan:
-    """Look for fake accounts: see `accounts`, `items` and `passed` of the result.
+@command(DetectRequest)
+def detect(request: DetectRequest) -> Scan:
+    """Files are written only if `out` is given.
 
-    `labels` (`user, fake`) are accounts already known. `false_alarms` is the share of genuine accounts that
-    may be flagged. With more than `max_flagged` flagged, `passed` is false; nothing is raised.
-    `action` says what the sanitised copy lacks: "remove" for the flagged accounts, or "quarantine" for only
-    their ratings of the suspected items.
+    Returns
+    -------
+    Scan
+        See `accounts`, `items` and `passed`. Too many flagged accounts raise nothing.
     """
-    if max_flagged is not None and max_flagged < 0:
-        raise InputError(f"max_flagged cannot be {max_flagged}. Give 0 or more.")
-    options = given(false_alarms=false_alarms, action=action, device=device)
-    loaded, cores, display = load_detector(detector, options), Workers(jobs).cores, Display(progress)
+    labels, out, display = request.labels, request.out, Display(request.progress)
+    options = given(false_alarms=request.false_alarms, action=request.action, device=request.device)
+    loaded = load_detector(cast(str, request.detector), options)
     with display.waiting("Reading the data"):
-        dataset = read_data(data, reading)
+        dataset = read_data(request.data, read_options(request))
         ratings = dataset.ratings
         known, notes = (None, []) if labels is None else read_labels(labels, ratings)
+    check_requirements(f"The detector {shareable(request.detector)!r}", loaded.requires, ratings.provides)
     # The copy of an earlier scan must not stay beside these files under another suffix.
     copies = [] if out is None else [path.name for path in Path(out).glob("sanitised.*")]
     output = (
@@ -65,17 +59,14 @@ def detect(
     )
 
     with display.computing("Scanning"):
-        found = loaded.run(ratings, seed, known, cores)
-    options |= given(labels=labels, max_flagged=max_flagged, seed=seed)
+        found = loaded.run(ratings, request.seed, known, Workers(request.jobs).cores)
     scan = Scan(
         accounts=_accounts(ratings, found),
         items=_items(ratings, found),
-        detector=shareable(detector),
+        detector=shareable(request.detector),
         data=dataset.summary,
-        rerun=command_line(
-            "detect", spelt(data, dataset), reading=reading, detector=detector, **options, out="out"
-        ),
-        max_flagged=max_flagged,
+        rerun=command_line("detect", request, data=spelt(request.data, dataset)),
+        max_flagged=request.max_flagged,
         false_alarms=loaded.false_alarm_limit(labelled=labels is not None),
         catches=loaded.declared.catches,
         misses=loaded.declared.misses,

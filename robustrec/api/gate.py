@@ -1,12 +1,17 @@
 """`gate`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from robustrec.api.inputs import command_line, given, several
+from robustrec.api.command import command, command_line
+from robustrec.api.inputs import (
+    given,
+    several,
+)
 from robustrec.api.publish import GATE_FILES, gate_files, output_beside, stored
+from robustrec.api.requests import GateRequest
 from robustrec.core.declarations import locate, read_toml
 from robustrec.core.errors import InputError
 from robustrec.core.settings import Settings, validate
@@ -46,19 +51,16 @@ class Baseline:
         return compare(results, self.results, self.name, tolerance)
 
 
-def gate(
-    results: str | Path | Results,
-    *,
-    baseline: str | Path | Results | None = None,
-    gates: str | Path | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
-    tolerance: float | str | None = None,
-    out: str | Path | None = None,
-) -> Results:
-    """Stored results, judged by their scenario's gates and a baseline: see `passed` and `judgement`.
+@command(GateRequest)
+def gate(request: GateRequest) -> Results:
+    """Without a `baseline`, a comparison that the run made itself still counts.
 
-    `gates` are further limits: dicts like `[[gate]]` tables, or the scenario to take them from. Without
-    `baseline`, a comparison that the run made itself still counts.
+    Returns
+    -------
+    Results
+        With `passed` and `judgement`. A failed gate raises nothing.
     """
+    results, baseline, gates, tolerance = request.results, request.baseline, request.gates, request.tolerance
     run = stored(results)
     where = "The results" if isinstance(results, Results) else str(results)
     keys = {key: run.scenario.get(key) for key in _Rules.model_fields}
@@ -76,11 +78,11 @@ def gate(
             f"{where}: there is nothing to judge. Give --baseline or --gates, or add a [[gate]]."
         )
     if judged.judgement and isinstance(gates, str | Path):
-        judging = command_line("gate", "out/results.json", gates=gates)
+        judging = command_line("gate", request, results="out/results.json")
         again = f"{judged.judgement.rerun} --out out; {judging}"
         judged = judged.model_copy(update={"judgement": judged.judgement.model_copy(update={"rerun": again})})
-    if out is not None:
-        output_beside(run, out, GATE_FILES, results, baseline).write(gate_files(judged))
+    if request.out is not None:
+        output_beside(run, request.out, GATE_FILES, results, baseline).write(gate_files(judged))
     return judged
 
 

@@ -1,11 +1,19 @@
 """`inspect`."""
 
-from typing import Unpack
-
-from robustrec.api.inputs import Data, Reading, read_quietly
+from robustrec.api.command import command
+from robustrec.api.inputs import (
+    read_options,
+    read_quietly,
+)
+from robustrec.api.requests import InspectRequest
 from robustrec.data.dataset import DataSummary
 
 
-def inspect(data: Data, **reading: Unpack[Reading]) -> DataSummary:
-    """How the data is read: its counts and scale, and what is merged or left out."""
-    return read_quietly(data, reading).summary
+@command(InspectRequest)
+def inspect(request: InspectRequest) -> DataSummary:
+    """Returns
+    -------
+    DataSummary
+        The counts and the scale, the columns that were used, and what was merged or left out.
+    """
+    return read_quietly(request.data, read_options(request)).summary

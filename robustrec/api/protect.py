@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Unpack
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from robustrec.api.command import command
 from robustrec.api.files import Output
-from robustrec.api.inputs import Data, Reading, read_data
+from robustrec.api.inputs import (
+    read_data,
+    read_options,
+)
+from robustrec.api.requests import ProtectRequest
 from robustrec.core.errors import InputError
 from robustrec.core.settings import validate
 from robustrec.data.arrays import Indices, Texts
@@ -22,58 +26,77 @@ from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
 from robustrec.defences.cap.allocation import FILLED_UP, Allocation
 from robustrec.defences.cap.choosing import describe_choices, tight_cap
-from robustrec.defences.cap.limits import ALLOWANCE, CapKeys, ExposureCap, Shortfall
+from robustrec.defences.cap.limits import CapKeys, ExposureCap, Shortfall
 from robustrec.defences.cap.ready_lists import ReadyLists
+from robustrec.reporting.document import Block, Text
 from robustrec.reporting.progress import Display
+from robustrec.reporting.render.notebook import Displayed, first_rows
 
 _FILES = ("lists.csv", "caps.csv")
 
 
 @dataclass(frozen=True, eq=False)
-class Protection:
-    lists: pd.DataFrame  # user, rank, item
-    caps: pd.DataFrame  # item, supporters, max_users
+class Protection(Displayed):
+    """Lists under the exposure cap.
+
+    Attributes
+    ----------
+    lists : DataFrame
+        `user`, `rank` and `item`.
+    caps : DataFrame
+        `item`, `supporters` and `max_users`.
+    short_lists : int
+        How many lists the cap made shorter.
+    filling_cap : float or None
+        Where there are any, the smallest cap that fills them.
+    notes : tuple of str
+        Sentences on what was read and what changed.
+    """
+
+    lists: pd.DataFrame
+    caps: pd.DataFrame
     cap: float
     allowance: int
-    short_lists: int  # that the cap made shorter
-    filling_cap: float | None  # where there are any, the smallest cap that fills them
-    notes: tuple[str, ...]  # sentences on what was read and what changed
+    short_lists: int
+    filling_cap: float | None
+    notes: tuple[str, ...]
+
+    @property
+    def rule(self) -> str:
+        return (
+            f"An item is shown to at most {self.allowance:,} users, and {self.cap:g} more for each supporter."
+        )
+
+    def blocks(self) -> list[Block]:
+        return [*map(Text, [self.rule, *self.notes]), first_rows("lists", self.lists)]
 
 
-def protect(
-    data: Data,
-    lists: str | Path | pd.DataFrame,
-    *,
-    cap: float | str = 2,
-    allowance: int = ALLOWANCE,
-    top: int = 10,
-    seed: int = 0,
-    out: str | Path | None = None,
-    progress: bool = False,
-    **reading: Unpack[Reading],
-) -> Protection:
-    """Cap lists that are already made, so that no item reaches over `allowance + cap x supporters` users.
+@command(ProtectRequest)
+def protect(request: ProtectRequest) -> Protection:
+    """No item then reaches more than `allowance + cap x supporters` users. `lists` is ordered by `rank`, else
+    by `score`, else by its rows. Give every user in one call, with several times `top` candidates each.
 
-    `lists` has `user` and `item`, and is ordered by `rank`, else by `score`, else by its rows. Give every
-    user in one call, with several times `top` candidates each.
+    Returns
+    -------
+    Protection
+        The capped lists, and each item's limit.
     """
-    keys, display = validate(CapKeys, {"cap": cap, "allowance": allowance}, "The options"), Display(progress)
+    lists, out, display = request.lists, request.out, Display(request.progress)
+    keys = validate(CapKeys, {"cap": request.cap, "allowance": request.allowance}, "The options")
     if keys.cap is None or keys.cap == "auto":
         raise InputError(
             "A cap of auto takes the model, and not only its lists. Run robustrec evaluate DATA "
             "--model YOURS --cap auto, and give protect the number that it prints."
         )
-    if top < 1:
-        raise InputError(f"top cannot be {top}. Give the length of a list.")
     with display.waiting("Reading the data"):
-        dataset = read_data(data, reading)
+        dataset = read_data(request.data, read_options(request))
     output = None if out is None else Output.checked(out, "protect", _FILES, [lists, *dataset.paths])
     with display.computing("Capping the lists"):
-        ready, notes = _prepare(read_lists(lists), dataset.ratings, top, seed)
+        ready, notes = _prepare(read_lists(lists), dataset.ratings, request.top, request.seed)
         if keys.cap == "tight":
             choice = tight_cap(dataset.ratings, len(ready.recipients.users), ready.top, keys.allowance)
             notes.extend(describe_choices({"these lists": choice}))
-        if not reading.get("scale"):
+        if not request.scale:
             notes.append(_on_the_scale(dataset.ratings.scale))
         limit = choice.cap if keys.cap == "tight" else ExposureCap(keys.cap, keys.allowance)
         protection = _protection(ready, limit, notes)

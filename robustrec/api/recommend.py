@@ -1,14 +1,23 @@
 """`recommend`."""
 
 from pathlib import Path
-from typing import Any, Unpack, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
+from robustrec.api.command import command
 from robustrec.api.files import Output
-from robustrec.api.inputs import Data, Reading, given, read_data, recommender_entries
+from robustrec.api.inputs import (
+    given,
+    knn_options,
+    read_data,
+    read_options,
+    recommender_entries,
+)
+from robustrec.api.requests import RecommendRequest
 from robustrec.core.errors import InputError
+from robustrec.core.requirements import check_requirements
 from robustrec.core.settings import validate
 from robustrec.data.loading import read_candidates
 from robustrec.data.splits import sample_users
@@ -28,47 +37,37 @@ _VALIDATED_USERS = 10_000  # as many as a scenario scores by default
 _USUAL_TOP = 10  # for which a cap is chosen where lists have no set length
 
 
-def recommend(
-    data: Data,
-    model: Any = "weighted",
-    *,
-    top: int = 10,
-    cap: float | str | None = None,
-    candidates: str | Path | pd.DataFrame | None = None,
-    similarity: str | None = None,
-    neighbours: int | None = None,
-    threshold: float | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    out: str | Path | None = None,
-    progress: bool = False,
-    **reading: Unpack[Reading],
-) -> pd.DataFrame:
-    """Each user's best unrated items: `user, rank, item, score, prediction`.
+@command(RecommendRequest)
+def recommend(request: RecommendRequest) -> pd.DataFrame:
+    """With `candidates`, `top=0` also gives the pairs that the model would not recommend. They come last, and
+    have no score.
 
-    With `candidates` (`user, item`), only those pairs are ranked. `top=0` gives all; with candidates that
-    includes, last and without a score, the pairs that the model would not recommend. `cap` limits how
-    many users get each item, and the table's `attrs["notes"]` then has sentences on what it did.
+    Returns
+    -------
+    DataFrame
+        `user`, `rank`, `item`, `score` and `prediction`. Under a cap, `attrs["notes"]` says what it did.
     """
-    if top < 0:
-        raise InputError(f"top cannot be {top}. Give the length of a list, or 0 for all.")
-    entries = recommender_entries(model, similarity=similarity, neighbours=neighbours, threshold=threshold)
+    top, candidates, seed = request.top, request.candidates, request.seed
+    entries = recommender_entries(request.model, knn_options(request))
     recommender_run, *others = expand_recommenders(
-        [validate(RecommenderEntry, each | given(cap=cap), "model") for each in entries], Path()
+        [validate(RecommenderEntry, each | given(cap=request.cap), "model") for each in entries], Path()
     )
     if others:
         raise InputError("`recommend` runs one model. To compare several, use `evaluate`.")
-    recommender, display = recommender_run.recommender, Display(progress)
+    recommender, display = recommender_run.recommender, Display(request.progress)
     with display.waiting("Reading the data"):
-        dataset = read_data(data, reading)
+        dataset = read_data(request.data, read_options(request))
         ratings = dataset.ratings
         pairs = None if candidates is None else read_candidates(candidates, ratings)
+    check_requirements(
+        f"The recommender {recommender_run.part.name!r}", recommender.requires, ratings.provides
+    )
     recommender.check_size(ratings)
-    path = None if out is None else Path(out)
+    path = None if request.out is None else Path(request.out)
     output = path and Output.checked(path.parent, "recommend", [path.name], [candidates, *dataset.paths])
 
     with display.computing("Ranking"):
-        context = Context.for_data(ratings, seed, Workers(jobs).cores)
+        context = Context.for_data(ratings, seed, Workers(request.jobs).cores)
         lister = Lister(recommender, recommender.fit(ratings, context), ratings, seed)
         table = (
             _ranked(lister, pairs, top)

@@ -2,13 +2,21 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Unpack
 
+from robustrec.api.command import command, command_line
 from robustrec.api.gate import Baseline
-from robustrec.api.inputs import Data, Reading, command_line, given, read_data, recommender_entries, spelt
+from robustrec.api.inputs import (
+    given,
+    knn_options,
+    read_data,
+    read_options,
+    recommender_entries,
+    spelt,
+)
 from robustrec.api.publish import run_output
+from robustrec.api.requests import EvaluateRequest, ScenarioRequest
 from robustrec.api.running import Job
 from robustrec.core.declarations import is_file
 from robustrec.core.errors import InputError
@@ -24,84 +32,67 @@ from robustrec.results.schema import Results, results_file
 EVALUATED = ("plain", "confstrict", "weighted", "imputation-ds", "popularity", "bias")
 
 
-def scenario(
-    scenario: str | Path | Mapping[str, Any] = "standard",
-    *,
-    data: "Data | None" = None,
-    out: str | Path | None = None,
-    baseline: str | Path | Results | None = None,
-    model: Any = None,
-    cap: float | str | None = None,
-    seed: int | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = False,
-    **reading: Unpack[Reading],
-) -> Results:
-    """Attack, detect and score, as a scenario says: a built-in name, a TOML file, or a dict of its keys.
+@command(ScenarioRequest)
+def scenario(request: ScenarioRequest) -> Results:
+    """`model` replaces the scenario's recommenders, and `cap` goes on every one of them. Files are written
+    only if `out` is given.
 
-    `data` replaces the scenario's own, and `model` its recommenders: a name, an object with `fit` and
-    `score`, a dict like a `[[recommender]]` entry, or a list of those. `cap` puts an exposure cap on
-    every recommender. Files are written only if `out` is given. A failed gate raises nothing: see
-    `Results.passed` and `Results.judgement`.
+    Returns
+    -------
+    Results
+        Every figure. A failed gate raises nothing: see `passed` and `judgement`.
     """
-    _refuse_data(scenario)
-    workers, display = Workers(jobs, scheduler), Display(progress)
-    changes = given(seed=seed, recommender=None if model is None else recommender_entries(model))
-    spec, name, base = read_scenario(scenario, changes)
-    spec = spec.capped(cap)
+    source, model = request.scenario, request.model
+    _refuse_data(source)
+    workers, display = Workers(request.jobs, request.scheduler), Display(request.progress)
+    changes = given(seed=request.seed, recommender=None if model is None else recommender_entries(model))
+    spec, name, base = read_scenario(source, changes)
+    spec = spec.capped(request.cap)
     if model is not None and spec.folders:  # the caller's model is looked for in the working folder
         spec = spec.model_copy(update={"folders": spec.folders.model_copy(update={"recommender": "."})})
-    if isinstance(baseline, str | Path):
-        baseline = results_file(baseline)  # so that the check on `out` protects it
+    # As a file and not a folder, so that the check on `out` protects it.
+    baseline = (
+        results_file(request.baseline) if isinstance(request.baseline, str | Path) else request.baseline
+    )
     earlier = None if baseline is None else Baseline.read(baseline)
     with display.waiting("Reading the data"):
-        dataset = _scenario_data(spec.data, base, data, given(**reading))
+        dataset = _scenario_data(request, spec.data, base)
         reuse = earlier.targets_in(dataset) if earlier else ()
         plan = Plan.build(spec, dataset.ratings, base, reuse, base if model is None else Path())
-    output = run_output("scenario", out, scenario, baseline, *dataset.paths)
-    display.announce(plan, dataset.summary, plan.stages * spec.trial_count + most_search_fits(plan))
-
-    source = "YOUR-SCENARIO.toml" if isinstance(scenario, Mapping) else scenario
-    named = None if data is None else spelt(data, dataset)
-    rerun = command_line("scenario", source, reading=reading, data=named, model=model, cap=cap, seed=seed)
+    output = run_output("scenario", request.out, source, baseline, *dataset.paths)
+    display.announce(
+        plan, dataset.summary, plan.stage_count * plan.scenario.trial_count + most_search_fits(plan)
+    )
+    rerun = command_line(
+        "scenario",
+        request,
+        scenario="YOUR-SCENARIO.toml" if isinstance(source, Mapping) else source,
+        data=None if request.data is None else spelt(request.data, dataset),
+    )
     return Job("scenario", name, rerun, dataset, plan, base, earlier).run(run_plan, output, workers, display)
 
 
-def evaluate(
-    data: Data,
-    model: Any = None,
-    *,
-    out: str | Path | None = None,
-    cap: float | str | None = None,
-    similarity: str | Sequence[str] | None = None,
-    neighbours: int | Sequence[int] | None = None,
-    threshold: float | Sequence[float] | None = None,
-    top: int | Sequence[int] | None = None,
-    split: str | None = None,
-    folds: int | None = None,
-    trials: int | None = None,
-    sample: int | str | None = None,
-    seed: int | None = None,
-    jobs: int | None = None,
-    progress: bool = False,
-    **reading: Unpack[Reading],
-) -> Results:
-    """The quality of recommenders on clean data: a scenario without attacks."""
-    workers, display = Workers(jobs), Display(progress)
-    knn = given(similarity=similarity, neighbours=neighbours, threshold=threshold)
-    keys = given(top=top, split=split, folds=folds, trials=trials, sample=sample, seed=seed)
-    spec = scenario_of(
-        keys | {"recommender": recommender_entries(EVALUATED if model is None else model, **knn)}
-    ).capped(cap)
-    with display.waiting("Reading the data"):
-        dataset = read_data(data, reading)
-        plan = Plan.build(spec, dataset.ratings)
-    output = run_output("evaluate", out, *dataset.paths)
-    display.announce(plan, dataset.summary)
-    rerun = command_line(
-        "evaluate", spelt(data, dataset), reading=reading, model=model, cap=cap, **knn, **keys
+@command(EvaluateRequest)
+def evaluate(request: EvaluateRequest) -> Results:
+    """It is a scenario without attacks.
+
+    Returns
+    -------
+    Results
+        The quality of each recommender, and the differences between them.
+    """
+    workers, display = Workers(request.jobs), Display(request.progress)
+    keys = given(
+        **{key: getattr(request, key) for key in ("top", "split", "folds", "trials", "sample", "seed")}
     )
+    models = recommender_entries(EVALUATED if request.model is None else request.model, knn_options(request))
+    spec = scenario_of(keys | {"recommender": models}).capped(request.cap)
+    with display.waiting("Reading the data"):
+        dataset = read_data(request.data, read_options(request))
+        plan = Plan.build(spec, dataset.ratings)
+    output = run_output("evaluate", request.out, *dataset.paths)
+    display.announce(plan, dataset.summary)
+    rerun = command_line("evaluate", request, data=spelt(request.data, dataset))
     return Job("evaluate", "evaluate", rerun, dataset, plan).run(run_plan, output, workers, display)
 
 
@@ -117,9 +108,9 @@ def _refuse_data(scenario: object) -> None:
         )
 
 
-def _scenario_data(entry: DataEntry, base: Path, data: "Data | None", reading: dict[str, Any]) -> Dataset:
+def _scenario_data(request: ScenarioRequest, entry: DataEntry, base: Path) -> Dataset:
     """The caller's paths are relative to the working folder, and the scenario's to its own."""
     stated = given(**entry.model_dump(exclude={"path", "items"}), items=entry.items and base / entry.items)
-    if data is not None:
-        return read_data(data, stated | reading)
-    return read_data(entry.path or "demo", stated | reading, base)
+    if request.data is not None:
+        return read_data(request.data, read_options(request, stated))
+    return read_data(entry.path or "demo", read_options(request, stated), base)

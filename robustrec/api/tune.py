@@ -1,10 +1,16 @@
 """`tune`."""
 
-from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
+from robustrec.api.command import command
 from robustrec.api.files import Output
-from robustrec.api.inputs import Data, Reading, given, read_data
+from robustrec.api.inputs import (
+    given,
+    knn_options,
+    read_data,
+    read_options,
+)
+from robustrec.api.requests import TuneRequest
 from robustrec.core.errors import InputError, suggest
 from robustrec.experiment.config.plan import Plan
 from robustrec.experiment.config.scenario import scenario_of
@@ -18,24 +24,22 @@ from robustrec.reporting.render.pages import to_html
 from robustrec.reporting.reports.tuning import Tuning, describe_tuning
 
 
-def tune(
-    data: Data,
-    model: str = "weighted",
-    *,
-    out: str | Path | None = None,
-    metric: str | None = None,
-    top: int = 3,
-    similarity: str | None = None,
-    neighbours: int | None = None,
-    threshold: float | None = None,
-    folds: int | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    progress: bool = False,
-    **reading: Unpack[Reading],
-) -> Tuning:
-    """Search the weights of `weighted`, or the bandwidth of `imputation-ds`, for the best `metric`."""
-    knn = given(similarity=similarity, neighbours=neighbours, threshold=threshold)
+@command(TuneRequest)
+def tune(request: TuneRequest) -> Tuning:
+    """It searches the weights of `weighted`, or the bandwidth of `imputation-ds`.
+
+    Returns
+    -------
+    Tuning
+        The whole `grid`, and the `best` setting. Its `entry` can be given to other commands as `model`.
+    """
+    model, metric, top, out, knn = (
+        request.model,
+        request.metric,
+        request.top,
+        request.out,
+        knn_options(request),
+    )
     metrics = [f"{name}@{top}" for name in RANKED]
     entries: list[dict[str, Any]]
     if model == "weighted":
@@ -51,10 +55,10 @@ def tune(
     if metric not in metrics:
         raise InputError(f"The metric cannot be {metric!r}. {suggest(metric, metrics)}")
 
-    spec = scenario_of(given(top=top, folds=folds, seed=seed, recommender=entries))
-    workers, display = Workers(jobs), Display(progress)
+    spec = scenario_of(given(top=top, folds=request.folds, seed=request.seed, recommender=entries))
+    workers, display = Workers(request.jobs), Display(request.progress)
     with display.waiting("Reading the data"):
-        dataset = read_data(data, reading)
+        dataset = read_data(request.data, read_options(request))
         plan = Plan.build(spec, dataset.ratings)
     names = ("grid.csv", "best.toml", "tuning.html")
     output = None if out is None else Output.checked(out, "tune", names, dataset.paths)

@@ -38,6 +38,7 @@ class Profiles:
         return np.bincount(self.accounts, minlength=self.count)
 
     def extended(self, accounts: Any, items: Any, values: Any) -> Self:
+        """With more ratings, given as three arrays of one length. Accounts count from 0."""
         return replace(
             self,
             accounts=np.concatenate([self.accounts, accounts]),
@@ -65,7 +66,7 @@ class Profiles:
         return self.keeping(kept)
 
     def with_fillers(self, fillers: Sequence[Profile]) -> Self:
-        """The accounts take turns at these profiles."""
+        """With more ratings: the accounts take turns at these pairs of (items, values)."""
         items, values = zip(*(fillers[account % len(fillers)] for account in range(self.count)), strict=True)
         accounts = np.repeat(np.arange(self.count), [len(each) for each in items])
         return self.extended(accounts, np.concatenate(items), np.concatenate(values))
@@ -88,10 +89,23 @@ class Profiles:
 
 @dataclass(frozen=True, kw_only=True)
 class Campaign:
+    """What an engine is asked for. Start its profiles from `deal_targets`.
+
+    Attributes
+    ----------
+    targets : array of int
+        The positions of the items to promote or bury.
+    goal : "push" or "nuke"
+    accounts : int
+        How many fake accounts to forge.
+    fillers : int or None
+        The most items that an account may rate besides its targets. None leaves that to the attack.
+    """
+
     targets: Indices
     goal: Goal
     accounts: int
-    fillers: int | None = None  # None leaves the length to the attack
+    fillers: int | None = None
     few: int = FEW_TARGETS  # up to this many targets are never dealt round, however short profiles are
     # The attacker's own copy of the detector that the attack names: it marks whom it would remove.
     detector: Callable[[Ratings], Flags] | None = None

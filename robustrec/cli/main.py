@@ -8,7 +8,8 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from robustrec.cli import experiments, searches, stored, tools
+from robustrec import __version__
+from robustrec.cli import commands
 from robustrec.core.errors import InputError, PluginError, RunError, traced
 from robustrec.core.streams import standard_streams
 from robustrec.reporting.text import printable
@@ -34,28 +35,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    experiments.scenario,
-    tools.attack,
-    tools.detect,
-    tools.recommend,
-    tools.protect,
-    experiments.evaluate,
-    searches.tune,
-    searches.budget,
-    stored.report,
-    stored.gate,
-    tools.inspect,
-):
+for command in commands.ALL:
     app.command()(command)
-app.command("list")(tools.list_catalogue)
+app.command("list")(commands.list_parts)
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"robustrec {version('robustrec')}")
+        print(f"robustrec {__version__}")
         raise typer.Exit
 
 

@@ -60,6 +60,8 @@ class DataSummary(Settings):
 
 @dataclass(frozen=True)
 class Dataset:
+    """Data that has been read. Any command takes it, which saves reading a file again."""
+
     ratings: Ratings
     summary: DataSummary
     paths: tuple[Path, ...] = ()  # the files that were read

@@ -20,6 +20,8 @@ _MOST_VALUES = 100_000  # enough to find that level
 
 
 class Feedback(Protocol):
+    """What the values of `Ratings` mean. It is `Explicit` or `Implicit`."""
+
     name: ClassVar[FeedbackName]
     keeps_log: ClassVar[bool]  # whether the single events still matter once they are merged
 

@@ -10,6 +10,8 @@ from robustrec.data.arrays import Floats
 
 @dataclass(frozen=True)
 class Scale:
+    """The lowest and the highest rating, and the step between two ratings."""
+
     low: float
     high: float
     step: float = 1.0  # 0 where any value in the range is legal

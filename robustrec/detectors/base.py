@@ -18,6 +18,8 @@ FAKE, GENUINE, UNKNOWN = 1, 0, -1
 
 @dataclass(frozen=True)
 class SuspectedItem:
+    """The position of an item that seems to be under attack, and how many accounts take part."""
+
     item: int
     goal: Literal["push", "nuke"]
     score: float
@@ -26,6 +28,8 @@ class SuspectedItem:
 
 @dataclass(frozen=True)
 class Findings:
+    """What a detector returns. Accounts are given by their positions in the ratings that it scanned."""
+
     scores: Floats  # one an account; higher is more suspect
     flagged: Flags
     reasons: Mapping[int, str] = field(default_factory=dict)  # for each flagged account

@@ -78,7 +78,7 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
         )
     rerun = results.rerun
     if results.command == "scenario":
-        rerun = f"{rerun.partition(' --baseline ')[0]} --baseline {shlex.quote(name)}"
+        rerun = f"{rerun} --baseline {shlex.quote(name)}"
     return Judgement(checks=tuple(checks), notes=tuple(notes), rerun=rerun)
 
 

@@ -77,6 +77,8 @@ class Answer(NamedTuple):
 
 
 class Model(Protocol):
+    """A fitted recommender. `ScoringModel` makes one from any function that scores items."""
+
     def answer(self, query: Query, rankers: Sequence["Recommender"]) -> list[Answer]:
         """One answer for each of `rankers`, which all have the `model_key` that this model was fitted for."""
 

@@ -25,7 +25,7 @@ class Display:
 
     def announce(self, plan: "Plan", data: "DataSummary", fits: int | None = None) -> None:
         trials = plan.scenario.trial_count
-        fits = fits or plan.stages * trials
+        fits = fits or plan.stage_count * trials
         if plan.all_attacks and any(each.part.own for each in plan.recommenders):
             fits += 3  # to check that it learns
         self._console.print(

@@ -3,17 +3,15 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+import pandas as pd
 from pydantic import Field, JsonValue
 
 from robustrec.core.errors import InputError
 from robustrec.core.settings import Settings, validate
 from robustrec.data.dataset import DataSummary
 from robustrec.data.feedback import Goal
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FORMAT = 2
 REPLAY_FOLDER = "attacks"  # in an output folder
@@ -225,6 +223,8 @@ class Measured(Settings):
 
 
 class Results(Measured):
+    """All that a run measured, and all that is needed to repeat it. `to_frame` gives the figures."""
+
     format: Literal[1, 2] = 2  # 2 only adds to 1, so a file of format 1 opens as it is
     command: Literal["scenario", "evaluate", "budget"]
     name: str
@@ -249,10 +249,21 @@ class Results(Measured):
     def passed(self) -> bool:
         return not self.exit_code
 
-    def to_frame(self) -> "pd.DataFrame":
-        """The rows of metrics.csv as a pandas DataFrame."""
-        import pandas as pd
+    def __repr__(self) -> str:
+        state = "passed" if self.passed else "failed"
+        return f"Results({self.name!r} on {self.data.name!r}: {len(self.rows):,} figures, {state})"
 
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        """Page one of the report. A notebook looks for this on the object, hence the imports from above."""
+        from robustrec.reporting.render.pages import to_fragment
+        from robustrec.reporting.reports.run import findings, outcome
+
+        return to_fragment([*findings(self), *outcome(self)])
+
+    def to_frame(self) -> pd.DataFrame:
+        """The rows of metrics.csv as a pandas DataFrame."""
         frame = pd.DataFrame([vars(row) for row in self.rows], columns=list(Row.model_fields))
         numbers = dict.fromkeys(("threshold", "value", "low", "high"), "float64")
         return frame.astype(numbers | {"accounts": "Int64", "neighbours": "Int64"})

@@ -1,16 +1,21 @@
 """The command line, as a user types it."""
 
+import dataclasses
+import importlib.metadata
 import inspect
 import json
+import re
 import subprocess
 import sys
+import typing
 
 import pandas as pd
 import pytest
 
 import robustrec
-from robustrec.api.inputs import Reading
+from robustrec.api.requests import ReadingOptions
 from robustrec.cli.main import app, main
+from robustrec.data.dataset import ReadOptions
 from tests.experiment.stand_ins import FRAME, small_scenario
 
 EXAMPLE = "user,item,rating\n" + "\n".join(
@@ -167,8 +172,44 @@ def test_bad_input_gets_one_message_and_writes_nothing(cli, tmp_path, line, mess
 
 @pytest.mark.parametrize("command", [each.callback for each in app.registered_commands if not each.name])
 def test_every_option_is_a_keyword_of_the_function(command):
-    keywords = {*inspect.signature(getattr(robustrec, command.__name__)).parameters, *Reading.__annotations__}
-    assert set(inspect.signature(command).parameters) - keywords <= {"name", "as_json"}
+    function = getattr(robustrec, command.__name__)
+    keywords = set(inspect.signature(function).parameters)
+
+    assert set(inspect.signature(command).parameters) - keywords <= {"as_json"}
+    assert set(typing.get_type_hints(function)) == {*keywords, "return"}
+    assert all(re.search(rf"^{name}\b.*\n    \w", function.__doc__, re.MULTILINE) for name in keywords)
+
+
+def test_every_public_name_has_a_docstring_and_types_that_resolve():
+    for name in robustrec.__all__:
+        public = getattr(robustrec, name)
+        assert not (public.__doc__ or f"{name}(").startswith(f"{name}("), name
+        methods = [each for each in vars(public).values() if inspect.isfunction(each)]
+        for each in (public, *methods):
+            typing.get_type_hints(each)
+    assert robustrec.__version__ == importlib.metadata.version("robustrec")
+
+
+def test_the_commands_and_scenario_files_have_the_same_reading_options():
+    assert [field.name for field in dataclasses.fields(ReadingOptions)] == list(ReadOptions.model_fields)
+
+
+def test_a_misspelt_keyword_is_named():
+    with pytest.raises(robustrec.InputError, match=r"unknown key 'colums'\. Did you mean 'columns'"):
+        robustrec.inspect("demo", colums="1,2,3")
+
+
+def test_a_notebook_shows_a_summary_in_which_ids_stay_text():
+    frame = robustrec.load("demo").ratings.to_frame().assign(item=lambda f: "<b>" + f["item"])
+    keys = {"trials": 1, "attack": {"kind": "average"}, "recommender": {"kind": "plain"}}
+    results, poisoned = robustrec.scenario(keys, data=frame), robustrec.attack(frame, "average")
+
+    assert len(repr(results)) < 100
+    for shown, words in ((results, "Vulnerable"), (poisoned, "Added 30 fake accounts")):
+        page = shown._repr_html_()
+        assert words in page
+        assert "&lt;b&gt;" in page
+        assert "<b>" not in page.replace("<p><b>", "")
 
 
 @pytest.mark.parametrize("command", ["--help", "list"])

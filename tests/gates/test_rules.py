@@ -199,7 +199,7 @@ def test_the_installed_plug_in_loads_nothing_into_other_tests(tmp_path):
     assert not loaded & {"numpy", "pandas", "pydantic", "rich", "typer"}
     assert {name for name in loaded if "robustrec" in name} == {
         "robustrec",
-        "robustrec.cli",
+        "robustrec.testing",
         "robustrec.testing.pytest_plugin",
     }
 

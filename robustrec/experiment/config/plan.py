@@ -167,7 +167,7 @@ class Plan:
         return [group for place, group in enumerate(model_groups) if group[0] == place]
 
     @property
-    def stages(self) -> int:
+    def stage_count(self) -> int:
         """How many each recommender goes through in a trial."""
         detectors = len(self.detectors)
         return 1 + detectors + len(self.attacks) * (1 + detectors * (1 + self.scenario.random_removal))
@@ -232,7 +232,11 @@ class Plan:
             check_requirements(f"The detector {run.part.name!r}", run.detector.requires, provides)
 
     def _check_size(self) -> None:
-        rows = self.stages * len(self.recommenders) * (_ROWS_EACH + _ROWS_EACH_TOP * len(self.scenario.tops))
+        rows = (
+            self.stage_count
+            * len(self.recommenders)
+            * (_ROWS_EACH + _ROWS_EACH_TOP * len(self.scenario.tops))
+        )
         if rows > MOST_ROWS:
             raise InputError(
                 f"The scenario would give about {rows:,} figures; the limit is {MOST_ROWS:,}. Split it."

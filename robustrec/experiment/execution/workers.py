@@ -31,12 +31,6 @@ class Workers:
     jobs: int | None = None  # None: every core that memory allows
     scheduler: str | None = None
 
-    def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError(
-                f"jobs cannot be {self.jobs}. Give 1 or more, or leave it out to use every core."
-            )
-
     @property
     def cores(self) -> int:
         return self.jobs or joblib.cpu_count()

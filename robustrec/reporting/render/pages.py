@@ -2,6 +2,7 @@
 
 import json
 from base64 import b64encode
+from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from robustrec.core.declarations import bundled
-from robustrec.reporting.document import Document, plain
+from robustrec.reporting.document import Block, Document, plain
 from robustrec.reporting.render.charts import COLOURS, MARKERS, layout
 
 _TEMPLATES = bundled("reports/templates")
@@ -22,6 +23,12 @@ def to_html(document: Document) -> str:
     script_hash = b64encode(sha256(script.encode()).digest()).decode()
     template = _environment().get_template("report.html")
     return template.render(_drawn(document, _HTML_ROWS), script=script, script_hash=script_hash)
+
+
+def to_fragment(blocks: Sequence[Block]) -> str:
+    """HTML without a style or a script, to stand inside another page."""
+    macros: Any = _environment().get_template("blocks.html").module
+    return str(macros.show(_drawn(Document("", "", blocks), _PDF_ROWS)["front"]))
 
 
 def to_pdf(document: Document) -> bytes:

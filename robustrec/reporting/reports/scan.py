@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from math import isnan
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from robustrec.data.dataset import DataSummary
 from robustrec.reporting.document import (
@@ -17,19 +18,28 @@ from robustrec.reporting.document import (
     Tiles,
     words,
 )
+from robustrec.reporting.render.notebook import Displayed
 from robustrec.reporting.sections.reading import describe_reading
 from robustrec.reporting.text import counted, decimal, item_name, percent, shortened
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _ON_PAGE_ONE, _NEXT_IN_LINE, _MOST_LISTED = 5, 10, 1_000
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
-    accounts: "pd.DataFrame"  # user, score, flagged, reasons; the most suspect first
-    items: "pd.DataFrame"  # item, goal, score, accounts, title, ratings, mean_with, mean_without
+class Scan(Displayed):
+    """What a detector found in one file.
+
+    Attributes
+    ----------
+    accounts : DataFrame
+        `user`, `score`, `flagged` and `reasons`, the most suspect first.
+    items : DataFrame
+        The items that seem to be under attack: `item`, `goal`, `score`, `accounts`, `title`, `ratings`,
+        `mean_with` and `mean_without`.
+    """
+
+    accounts: pd.DataFrame
+    items: pd.DataFrame
     detector: str
     data: DataSummary
     rerun: str
@@ -47,6 +57,9 @@ class Scan:
     @property
     def passed(self) -> bool:
         return self.max_flagged is None or self.flagged <= self.max_flagged
+
+    def blocks(self) -> list[Block]:
+        return summarise_scan(self)
 
 
 def describe_scan(scan: Scan) -> Document:

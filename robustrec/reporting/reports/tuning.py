@@ -1,17 +1,21 @@
 """The outcome of a grid search, as a scenario entry and as a page."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from robustrec.reporting.document import Callout, Chart, Document, Panel, Point, Text
+from robustrec.reporting.document import Block, Callout, Chart, Document, Panel, Point, Text
 from robustrec.reporting.render.charts import fitted_axis, named_axis
+from robustrec.reporting.render.notebook import Displayed
 
 
 @dataclass(frozen=True)
-class Tuning:
+class Tuning(Displayed):
+    """A grid search. A setting is chosen on half of the users, and reported on the other half."""
+
     data: str
     model: str
     fixed: dict[str, Any]
@@ -36,6 +40,9 @@ class Tuning:
     def toml(self) -> str:
         keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in self.entry.items())
         return f"# {self.finding}\n[[recommender]]\n{keys}"
+
+    def blocks(self) -> Sequence[Block]:
+        return describe_tuning(self).front
 
     def reported(self, setting: dict[str, float], metric: str) -> pd.DataFrame:
         """The rows of the reporting half that agree with `setting`, which may leave columns open."""

@@ -152,7 +152,7 @@ def test_it_keeps_to_its_stated_fits_and_never_sees_held_out_ratings(effort):
     )
     FITS.clear()
     results = run(keys)
-    plan = Plan.build(scenario_of(keys), robustrec.api.inputs.read_data(FRAME, {}).ratings)
+    plan = Plan.build(scenario_of(keys), robustrec.load(FRAME).ratings)
     held = plan.ratings.keeping(KFold(3, 5).held_out(plan.ratings, 0))
 
     assert results.passed and len(FITS) <= plan.stages + 3 + most_search_fits(plan)
