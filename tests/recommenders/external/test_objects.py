@@ -95,7 +95,7 @@ def test_torch_is_seeded_when_a_fit_imports_it_and_is_not_imported_otherwise():
         (
             lambda ratings: ratings["stars"],
             60,
-            r"'Mine' failed: fit raised KeyError \(test_own_objects.*stars",
+            r"'Mine' failed: fit raised KeyError \(test_objects.*stars",
         ),
     ],
 )
@@ -115,7 +115,7 @@ def test_a_fit_that_hangs_dies_or_raises_fails(fit, timeout, message):
         (plugin(lambda user, items: pd.Series([1, 2, 3], list("xyq"))), "items that it was not given"),
         (plugin(lambda user, items: np.zeros(3)), "the same score"),
         (plugin(lambda user, items: [1, -np.inf, -np.inf]), "no user an unrated item"),
-        (plugin(lambda user, items: 1 / 0), r"score raised ZeroDivisionError.*test_own_objects.py, line"),
+        (plugin(lambda user, items: 1 / 0), r"score raised ZeroDivisionError.*test_objects.py, line"),
         (plugin(lambda user, items: [1, 2, 3], predict=lambda user, items: [np.nan] * 3), "nothing but NaN"),
     ],
 )
