@@ -14,7 +14,7 @@ from robustrec.recommenders.scoring import BlockScores, Scorer
 
 
 class Popularity(Recommender):
-    """Offers everyone the items with the most ratings, whatever those ratings say."""
+    """Offers everyone the items with the most users, whatever their ratings or counts."""
 
     def fit(self, ratings: Ratings, context: Context) -> Model:
         counts = ratings.item_counts.astype(np.float64)

@@ -15,6 +15,7 @@ from robustrec.kernels.threads import in_blocks
 from robustrec.recommenders.base import Answer, Context, Query, Recommender, tie_keys
 
 _CELLS = 2**17  # scored at once, so that a block stays in the cache
+_USERS, _MOST_CELLS = 16, 2**22  # fewer users would not repay reading every item's factors
 
 
 class BlockScores(NamedTuple):
@@ -68,7 +69,8 @@ class AnswerBuilder:
 
     def fill(self, rows: Indices, columns: Columns, score: Scorer) -> None:
         """Answer these rows of the query. `columns` must hold every item that they ask about."""
-        answer, query, step = self.answer, self._query, max(_CELLS // max(len(columns.items), 1), 1)
+        answer, query, width = self.answer, self._query, max(len(columns.items), 1)
+        step = max(_CELLS // width, min(_USERS, _MOST_CELLS // width), 1)
         for first in range(0, len(rows), step):
             block = rows[first : first + step]
             scores, predictions = score(query.users[block])

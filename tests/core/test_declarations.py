@@ -61,7 +61,9 @@ class FailsInPandas:
 
 
 def test_an_error_is_placed_in_the_users_own_file():
-    place = re.escape(f"KeyError (test_declarations.py, line {FailsInPandas.fit.__code__.co_firstlineno + 1}).")
+    place = re.escape(
+        f"KeyError (test_declarations.py, line {FailsInPandas.fit.__code__.co_firstlineno + 1})."
+    )
     with pytest.raises(robustrec.PluginError, match=place):
         robustrec.recommend(FRAME, FailsInPandas, jobs=1)
     with pytest.raises(robustrec.PluginError, match=place):

@@ -13,6 +13,7 @@ from robustrec.kernels.threads import in_blocks
 from robustrec.recommenders.base import Context, Family, Model
 from robustrec.recommenders.baselines import Biased
 from robustrec.recommenders.bounded import BoundedModel, Ceiling
+from robustrec.recommenders.factors.products import ItemFactors
 from robustrec.recommenders.factors.starting import random_factors
 from robustrec.recommenders.scoring import BlockScores, Scorer
 
@@ -46,9 +47,9 @@ class MatrixFactorisation(Biased):
         user_lengths, item_lengths = (np.linalg.norm(each, axis=1) for each in (users, items))
 
         def scorer_of(some: Indices) -> Scorer:
-            by_factor = np.ascontiguousarray(items[some].T)
+            laid_out = ItemFactors(items[some])
             return lambda block: BlockScores.by_prediction(
-                biases.expected(block, some) + _products(users[block], by_factor)
+                biases.expected(block, some) + laid_out.scores(users[block])
             )
 
         def ceiling_for(block: Indices) -> Ceiling:
@@ -95,15 +96,3 @@ def _solve(
             for k in range(width):
                 direction[k] = slope[k] + after / before * direction[k] if step else slope[k]
             before = after
-
-
-@kernel
-def _products(users: Floats, by_factor: Floats) -> Floats:
-    """`users @ by_factor`. BLAS would round a user's scores by their place in the block."""
-    products = np.zeros((len(users), by_factor.shape[1]), np.float32)
-    for factor in range(len(by_factor)):
-        for user in range(len(users)):
-            weight = users[user, factor]
-            for item in range(by_factor.shape[1]):
-                products[user, item] += weight * by_factor[factor, item]
-    return products

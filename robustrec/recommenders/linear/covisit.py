@@ -18,10 +18,11 @@ from robustrec.recommenders.linear.item_weights import ItemWeightsModel
 class Covisit(Recommender):
     """Each of the user's items votes for the few that are most often taken with it."""
 
-    neighbours: int = Field(default=200, ge=1)
-    user_discount: float = Field(default=0.7, ge=0, le=1)
-    source_discount: float = Field(default=0.7, ge=0, le=1)
-    item_discount: float = Field(default=0.3, ge=0, le=1)
+    neighbours: int = Field(default=100, ge=1)  # kept for each item
+    # A shared user counts for less, by these powers of three numbers. The cosine has 0, 0.5 and 0.5.
+    user_discount: float = Field(default=0.8, ge=0, le=1)  # the user's items
+    source_discount: float = Field(default=0.6, ge=0, le=1)  # the users of the item that votes
+    item_discount: float = Field(default=0.4, ge=0, le=1)  # the users of the item that is offered
 
     def fit(self, ratings: Ratings, context: Context) -> Model:
         counted = interactions(ratings)

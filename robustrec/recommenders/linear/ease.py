@@ -5,12 +5,14 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 from scipy.linalg import lapack
-from threadpoolctl import threadpool_limits
 
 from robustrec.core.errors import InputError
-from robustrec.data.arrays import Floats, Indices
+from robustrec.data.arrays import Floats, Indices, Sparse, read_only
 from robustrec.data.ratings import Ratings
+from robustrec.kernels.blas import one_blas_thread
+from robustrec.kernels.row_sums import add_sums, full_rows
 from robustrec.recommenders.base import Context, Model, Recommender
+from robustrec.recommenders.interactions import interactions
 from robustrec.recommenders.scoring import BlockScores, ScoringModel
 
 _STRIP = 512  # rows of the items x items matrix that are worked on at once
@@ -28,24 +30,29 @@ class Ease(Recommender):
         if items > self.max_items:
             raise InputError(
                 f"ease holds items x items, and {items:,} items are over its limit of {self.max_items:,}. "
-                f"Choose item-knn or mf, or raise max_items if each job can have {4 * items**2 / 1e9:.1f} GB."
+                "Choose graph-filter or ials, "
+                f"or raise max_items if each job can have {4 * items**2 / 1e9:.1f} GB."
             )
 
     def fit(self, ratings: Ratings, context: Context) -> Model:
         self.check_size(ratings)
-        counted = ratings.keeping(ratings.relevant) if self.feedback == "liked" else ratings
+        counted = interactions(ratings) if self.feedback == "liked" else ratings
         # An item with no interactions has weights of exactly zero, so it needs no row.
         items = np.flatnonzero(counted.item_counts)
-        clicks = counted.matrix(np.ones(len(counted), np.float32))[:, items]
-        weights, by_item = np.zeros((len(items), len(items)), np.float32), clicks.T.tocsr()
-        for start in range(0, len(items), _STRIP):
-            (by_item[start : start + _STRIP] @ clicks).toarray(out=weights[start : start + _STRIP])
+        places = np.cumsum(counted.item_counts > 0, dtype=np.int32) - np.int32(1)
+        ones = np.ones(len(counted), np.float32)
+        clicks = Sparse(counted.by_user.starts, read_only(places[counted.items]), ones)
+        weights = np.zeros((len(items), len(items)), np.float32)
+        add_sums(weights, counted.by_item, items, clicks)
         if len(items):
             _solve(weights, self.ridge)
 
         def score(users: Indices) -> BlockScores:
-            scores = np.zeros((len(users), ratings.n_items))
-            scores[:, items] = clicks[users] @ weights
+            sums, scores = (np.zeros((len(users), n), np.float32) for n in (len(items), ratings.n_items))
+            add_sums(sums, clicks, users, full_rows(weights))
+            scores[:, items] = sums
+            if "events" in ratings.provides:
+                scores[scores == 0] = np.nan  # no chain of users links the item to this one
             scores[counted.user_counts[users] == 0] = np.nan  # a list of ties would be drawn by lot
             return BlockScores(scores)
 
@@ -55,7 +62,7 @@ class Ease(Recommender):
 def _solve(gram: Floats, ridge: float) -> None:
     """Turn the co-occurrence counts into the weights, in place."""
     np.fill_diagonal(gram, gram.diagonal() + ridge)
-    with threadpool_limits(1):  # LAPACK's rounding depends on its threads
+    with one_blas_thread():
         _, failed = lapack.spotrf(gram.T, overwrite_a=True)
         if failed:
             raise InputError(
