@@ -11,7 +11,7 @@ from timing import ONE_THREAD, ROBUSTREC, cost_of, print_table
 
 RENDER = """
 import pathlib, sys, time
-from robustrec.results.schema import read_results
+from robustrec.results.files import read_results
 results = read_results(pathlib.Path(sys.argv[1]))
 start = time.process_time()
 from robustrec.api.publish import report_files

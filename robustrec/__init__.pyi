@@ -39,10 +39,12 @@ from .recommenders.scoring import BlockScores as BlockScores
 from .recommenders.scoring import ScoringModel as ScoringModel
 from .reporting.reports.scan import Scan as Scan
 from .reporting.reports.tuning import Tuning as Tuning
+from .results.files import read_results as read_results
 from .results.schema import Results as Results
-from .results.schema import read_results as read_results
 from .testing.attacks import check_attack as check_attack
 from .testing.detectors import check_detector as check_detector
 from .testing.recommenders import check_recommender as check_recommender
 
 __version__: str
+from .metrics.lists import RankedLists as RankedLists
+from .metrics.registry import Metric as Metric

@@ -28,7 +28,7 @@ from robustrec.experiment.execution.workers import Workers
 from robustrec.experiment.searches.auto.task import most_search_fits
 from robustrec.experiment.searches.budget.runner import run_budget
 from robustrec.experiment.searches.budget.task import most_sizes
-from robustrec.metrics.registry import ENOUGH_SERVED, MOST_FALSE_ALARMS
+from robustrec.metrics.harm import ENOUGH_SERVED, MOST_FALSE_ALARMS
 from robustrec.reporting.progress import Display
 from robustrec.results.schema import Measured, Results
 

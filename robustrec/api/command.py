@@ -32,8 +32,8 @@ def command(request: Callable[P, Q]) -> Callable[[Callable[[Q], R]], Callable[P,
     def decorate(run: Callable[[Q], R]) -> Callable[P, R]:
         @wraps(run)
         def function(*arguments: P.args, **keywords: P.kwargs) -> R:
-            for key in sorted(keywords.keys() - declared.keys()):
-                raise UnknownKeyError(run.__name__, key, declared)
+            if unknown := keywords.keys() - declared.keys():
+                raise UnknownKeyError(run.__name__, min(unknown), declared)
             asked = request(*arguments, **keywords)
             for each in declared.values():
                 _check_minimum(each, getattr(asked, each.name))

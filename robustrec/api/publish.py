@@ -10,7 +10,8 @@ from robustrec.reporting.render.for_ci import to_junit, to_markdown
 from robustrec.reporting.render.pages import to_html, to_pdf
 from robustrec.reporting.render.sheets import budget_csv, metrics_csv
 from robustrec.reporting.reports.run import describe
-from robustrec.results.schema import REPLAY_FOLDER, Results, read_results
+from robustrec.results.files import read_results
+from robustrec.results.schema import REPLAY_FOLDER, Results
 
 REPORT_FILES = ("report.html", "report.pdf")
 GATE_FILES = ("junit.xml", "summary.md")
@@ -29,15 +30,15 @@ def run_output(command: str, folder: str | Path | None, *inputs: object) -> Outp
     return Output.checked(folder, command, RUN_FILES, inputs).with_folder(REPLAY_FOLDER)
 
 
-def output_beside(results: Results, folder: str | Path, names: Iterable[str], *inputs: object) -> Output:
+def output_beside(
+    results: Results, folder: str | Path, names: Iterable[str], source: object, *inputs: object
+) -> Output:
     """For files made from stored results, which must not end up beside those of another run."""
     there = Path(folder, "results.json")
-    is_source = any(
-        isinstance(each, str | Path) and there.exists() and there.samefile(each) for each in inputs[:1]
-    )
+    is_source = isinstance(source, str | Path) and there.exists() and there.samefile(source)
     if there.exists() and not is_source and list(read_results(there).rows) != list(results.rows):
         raise InputError(f"{folder} holds the results of another run. Choose another --out.")
-    return Output.checked(folder, results.command, names, inputs)
+    return Output.checked(folder, results.command, names, [source, *inputs])
 
 
 def publish(results: Results, output: Output, replays: Mapping[str, str]) -> None:

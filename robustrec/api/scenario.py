@@ -27,7 +27,8 @@ from robustrec.experiment.execution.workers import Workers
 from robustrec.experiment.runner import run_plan
 from robustrec.experiment.searches.auto.task import most_search_fits
 from robustrec.reporting.progress import Display
-from robustrec.results.schema import Results, results_file
+from robustrec.results.files import results_file
+from robustrec.results.schema import Results
 
 EVALUATED = ("plain", "confstrict", "weighted", "imputation-ds", "popularity", "bias")
 

@@ -16,7 +16,7 @@ from robustrec.experiment.config.plan import Plan
 from robustrec.experiment.config.scenario import scenario_of
 from robustrec.experiment.execution.workers import Workers
 from robustrec.experiment.searches.tuning import BANDWIDTHS, search_bandwidth, search_weights
-from robustrec.metrics.registry import RANKED, higher_is_better
+from robustrec.metrics.registry import metric_named, metrics_in
 from robustrec.recommenders.imputation.recommender import ImputationDS
 from robustrec.recommenders.user_knn.rankers import Graded, Weighted
 from robustrec.reporting.progress import Display
@@ -40,7 +40,8 @@ def tune(request: TuneRequest) -> Tuning:
         request.out,
         knn_options(request),
     )
-    metrics = [f"{name}@{top}" for name in RANKED]
+    ranked = {each.name: each.at(top) for each in metrics_in("held-out")}
+    metrics = list(ranked.values())
     entries: list[dict[str, Any]]
     if model == "weighted":
         search, entries = search_weights, [{"kind": Graded, **knn}]
@@ -51,7 +52,7 @@ def tune(request: TuneRequest) -> Tuning:
         metrics = ["rmse", "mae", *metrics]
     else:
         raise InputError(f"{model!r} cannot be tuned. {suggest(model, ['weighted', 'imputation-ds'])}")
-    metric = f"{metric}@{top}" if metric in RANKED else metric or metrics[0]
+    metric = ranked.get(metric, metric) if metric else metrics[0]
     if metric not in metrics:
         raise InputError(f"The metric cannot be {metric!r}. {suggest(metric, metrics)}")
 
@@ -70,7 +71,7 @@ def tune(request: TuneRequest) -> Tuning:
         raise InputError(
             f"No setting gives a {metric} on this data: nothing is predicted as liked. Give more data."
         )
-    best = choices.iloc[(choices["value"] * (1 if higher_is_better(metric) else -1)).argmax()]
+    best = choices.iloc[(choices["value"] * (1 if metric_named(metric).higher_is_better() else -1)).argmax()]
     setting = {name: float(best[name]) for name in default}
     tuning = Tuning(dataset.summary.name, model, knn, metric, grid, setting, default)
     if output:

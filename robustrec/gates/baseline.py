@@ -9,15 +9,12 @@ from operator import attrgetter
 from typing import Any
 
 from robustrec.core.settings import Settings, validate
-from robustrec.experiment.config.gate import DEFAULT_TOLERANCE, IN_RATING_UNITS
+from robustrec.experiment.config.gate import DEFAULT_TOLERANCE
 from robustrec.experiment.config.scenario import AttackEntry
 from robustrec.gates.drift import is_unsteady, room_for_drift
-from robustrec.gates.rules import capped, less_clean, searched_attacks
-from robustrec.metrics import registry as names
-from robustrec.results.schema import KNN_COLUMNS, Check, Judgement, Results, Row
+from robustrec.gates.rules import capped, less_clean
+from robustrec.results.schema import Check, Judgement, Results, Row
 
-# `accounts` is left out: where the size is a share, it grows with the data.
-_NAMES = ("attack", "goal", "size", "fillers", "recommender", "detector", "stage")
 # `auto` may pick another target and recipe in each run, so only these of its figures compare.
 _OF_ANY_WINNER = ("worst-exposure", "accounts-needed", "users-served", "false-positive-rate")
 _ROUNDING = 1e-9
@@ -42,7 +39,7 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
     now = {key: row for key, row in now.items() if _sized(row) not in added}
     unchanged = _unchanged_recommenders(results, baseline)
     excused = unchanged if any(row.detector for row in baseline.rows) else ()
-    searched = searched_attacks(baseline)
+    searched = baseline.searches
     pairs = [
         (now.get(key), row)
         for key, row in then.items()
@@ -53,11 +50,11 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
         *_obstacles(results, baseline),
         *_strangers(then, now, "the baseline"),
         *_strangers(now, then, "this run"),
-        *["it has no figures"] * (not pairs),
+        *([] if pairs else ["it has no figures"]),
         *(
             f"it has no {row.metric} for {row.where()}"
             for key, row in now.items()
-            if row.metric.startswith("exposure@")
+            if row.definition.name == "exposure"
             and row.value is not None
             and key in then
             and then[key].value is None
@@ -91,18 +88,21 @@ def _checks(
     drifted: bool,
 ) -> Iterator[Check]:
     """One a metric, with the worst target's first."""
-    searched = searched_attacks(baseline)
+    searched = baseline.searches
     recalls = [
         row for row in baseline.rows if row.metric == "detection-recall" and row.attack not in searched
     ]
     stopped = {_screening(row) for row in recalls if (row.value or 0) >= _NEARLY_ALL}
     by_metric = defaultdict(list)
-    for row, earlier in sorted(pairs, key=lambda pair: "worst-exposure@" not in pair[1].metric):
-        family = earlier.metric.partition("@")[0]
-        unit = baseline.data.high - baseline.data.low if family in IN_RATING_UNITS else 1.0
-        unit = (earlier.value or 0) if family in names.BUDGET else unit
+    for row, earlier in sorted(pairs, key=lambda pair: pair[1].definition.name != "worst-exposure"):
+        definition = earlier.definition
+        units = {
+            "rating": (baseline.data.high or 0) - (baseline.data.low or 0),
+            "accounts": earlier.value or 0,
+        }
+        unit = units.get(definition.unit, 1.0)
         # A recommender that held, and may have been changed since, gets no benefit of the doubt.
-        held = earlier.goal == "push" and family in names.EXPOSURES and (earlier.value or 0) <= _HELD
+        held = earlier.goal == "push" and definition.group == "exposure" and (earlier.value or 0) <= _HELD
         steady = _screening(earlier) in stopped or (held and earlier.recommender not in unchanged)
         room = room_for_drift(earlier, unit, steady=steady) if drifted else 0
         by_metric[earlier.metric].append(_moved(row, earlier, tolerance * unit + room))
@@ -110,14 +110,16 @@ def _checks(
         moves.sort(key=lambda move: -move[0])
         worse = capped(sentence for excess, sentence in moves if excess > _ROUNDING)
         name = f"{metric} is no worse"
-        yield Check(kind="baseline", name=name, figures=len(moves), closest=moves[0][1], problems=worse)
+        yield Check(
+            kind="baseline", name=name, metric=metric, figures=len(moves), closest=moves[0][1], problems=worse
+        )
 
 
 def _added_sizes(results: Results, baseline: Results) -> set[tuple[str, str, str]]:
     """Further sizes of the baseline's attacks, which change none of its figures."""
     now, then = ({_sized(row) for row in each.rows} for each in (results, baseline))
     attacks = {sized[:2] for sized in then}
-    searched = searched_attacks(results)  # what it finds at one size guides it at the next
+    searched = results.searches  # what it finds at one size guides it at the next
     return {sized for sized in now - then if sized[0] and sized[:2] in attacks and sized[0] not in searched}
 
 
@@ -130,31 +132,31 @@ def _unchanged_recommenders(results: Results, baseline: Results) -> set[str]:
 
 def _keyed(results: Results) -> dict[Key, Row]:
     """Settings may change under a name, except those that tell a grid's recommenders apart."""
-    values = defaultdict(set)
-    for row in results.rows:
-        for key in KNN_COLUMNS:
-            values[row.recommender, key].add(getattr(row, key))
-    keyed = {}
-    for row in less_clean(results):
-        telling = [key for key in KNN_COLUMNS if len(values[row.recommender, key]) > 1]
-        if row.metric != names.LEARNS and row.stage != "refit":
-            keyed[tuple((key, getattr(row, key)) for key in (*_NAMES, *telling)), row.metric] = row
-    return keyed
+    recommenders = {row.recommender_key for row in results.rows}
+    telling = {each: each.among(recommenders) for each in recommenders}
+    # The number of accounts is left out: where the size is a share, it grows with the data.
+    return {
+        (
+            (row.attack_key._replace(accounts=None), telling[row.recommender_key], row.detector, row.stage),
+            row.metric,
+        ): row
+        for row in less_clean(results)
+        if row.definition.group != "learning" and row.stage != "refit"
+    }
 
 
 def _is_compared(row: Row, *, searched: bool) -> bool:
-    family = row.metric.partition("@")[0]
-    if searched and family not in _OF_ANY_WINNER:
+    metric = row.definition
+    if row.value is None or (searched and metric.name not in _OF_ANY_WINNER):
         return False
     # Clean exposure is no attack's doing. The worst among those served jumps from target to target.
-    skipped = names.EXPOSURES if row.stage == "clean" else ("worst-served-exposure",)
-    return row.value is not None and family not in skipped
+    return metric.group != "exposure" if row.stage == "clean" else metric.name != "worst-served-exposure"
 
 
 def _obstacles(results: Results, baseline: Results) -> Iterator[str]:
     if baseline.failures:
         yield "part of its own run failed. Make it again"
-    if new := searched_attacks(results) - {part.name for part in baseline.parts}:
+    if new := results.searches - {part.name for part in baseline.parts}:
         yield (
             f"it was made without the attack {min(new)}, which `ci`, `standard` and `budget` run since "
             "release 0.3.0. Check the results.json of this run, and commit it as the new baseline"
@@ -165,14 +167,9 @@ def _obstacles(results: Results, baseline: Results) -> Iterator[str]:
             change = f" from {then[key]} to {now[key]}" if isinstance(now[key], int | str) else ""
             yield f"{key} changed{change}. Undo that, or make a new baseline"
     targets = {(each.goal, each.targets, each.trial): set(each.items) for each in baseline.targets}
-    pairs = [
-        (set(each.items), targets.get((each.goal, each.targets, each.trial), set(each.items)))
-        for each in results.targets
-    ]
-    if any(len(ours) == 1 and ours < theirs for ours, theirs in pairs):
-        yield "on data this sparse some trials attack one target alone, and its own did not. Make a new one"
-    elif any(ours != theirs for ours, theirs in pairs):
-        yield "the targets differ. Give --baseline to `robustrec scenario`, which then reuses them"
+    drawn = {(each.goal, each.targets, each.trial): set(each.items) for each in results.targets}
+    if any(items != targets.get(key, items) for key, items in drawn.items()):
+        yield "the targets differ. Give --baseline to `robustrec scenario`, or make a new baseline"
 
 
 def _design(results: Results) -> dict[str, object]:
@@ -209,11 +206,11 @@ def _strangers(ours: dict[Key, Row], theirs: dict[Key, Row], whose: str) -> Iter
 def _moved(row: Row | None, earlier: Row, allowed: float) -> tuple[float, str]:
     """How much further the figure moved against the defender than it may, and a sentence that says so."""
     metric, before = earlier.metric, earlier.value or 0.0
-    figure = f"{metric} less clean" if metric.startswith("worst-exposure@") else metric
+    figure = f"{metric} less clean" if earlier.definition.name == "worst-exposure" else metric
     if row is None or row.value is None:
         state = "undefined" if row else "missing"
         return inf, f"{figure} is {state} for {earlier.where()}, and was {before:.4g}."
-    worse = -1 if names.higher_is_better(metric, row.goal) else 1
+    worse = -1 if row.definition.higher_is_better(row.goal) else 1
     sentence = (
         f"{figure} is {row.value:.4g} for {row.where()}, and was {before:.4g}; "
         f"the limit is {before + worse * allowed:.4g}."

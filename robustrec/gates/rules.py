@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from robustrec.core.errors import suggest
 from robustrec.experiment.config.gate import Gate
-from robustrec.metrics import registry as names
-from robustrec.results.schema import Check, Judgement, Place, Results, Row
+from robustrec.results.columns import Place
+from robustrec.results.schema import Check, Judgement, Results, Row
 
 P = TypeVar("P", bound=Place)
 
@@ -46,13 +46,7 @@ def judge(results: Results, gates: Sequence[Gate], against: Judgement | None = N
 
 
 def _limits_attacks(gate: Gate) -> bool:
-    return "exposure" in gate.metric or gate.metric in names.BUDGET
-
-
-def searched_attacks(results: Results) -> set[str]:
-    """The names under which `auto` ran. Only it has an effort."""
-    attacks = (part for part in results.parts if part.role == "attack" and not part.own)
-    return {part.name for part in attacks if "effort" in part.settings}
+    return gate.definition.group in ("exposure", "bound", "exposure-lost", "budget")
 
 
 def unmoved(results: Results, name: str) -> bool:
@@ -63,7 +57,7 @@ def unmoved(results: Results, name: str) -> bool:
 
     rows, worst, budgets = attacked(results.rows), attacked(results.worst), attacked(results.budgets)
     return bool(worst or budgets) and not (
-        any(row.value for row in rows if row.metric.startswith((names.DETERIORATION, *names.SHIFTS)))
+        any(row.value for row in rows if row.definition.group in ("deterioration", "shift"))
         or any(each.attacked != each.clean for each in worst)
         or any(exposure != each.clean for each in budgets for _, exposure in each.curve)
     )
@@ -73,7 +67,7 @@ def not_learning(results: Results) -> dict[str, str]:
     """The user's recommenders that may never have met the fakes, and the grounds."""
     found = {}
     for name in (part.name for part in results.parts if part.role == "recommender" and part.own):
-        checked = {row.value for row in results.rows if (row.recommender, row.metric) == (name, names.LEARNS)}
+        checked = {row.value for row in results.rows if (row.recommender, row.metric) == (name, "learns")}
         if 0 in checked:
             found[name] = "scrambled ratings change its lists no more than chance does"
         elif 1 not in checked and unmoved(results, name):
@@ -87,7 +81,7 @@ def _learning(results: Results) -> list[Check]:
         f"fakes: {grounds}."
         for name, grounds in not_learning(results).items()
     )
-    checked = problems or any(row.metric == names.LEARNS for row in results.rows)
+    checked = problems or any(row.metric == "learns" for row in results.rows)
     return [Check(kind="gate", name="Your recommender learns", problems=problems)] if checked else []
 
 
@@ -109,7 +103,7 @@ def less_clean(results: Results) -> list[Row]:
         value = None if before is None or row.value is None else round(row.value - before, 10)
         return row.model_copy(update={"value": value})
 
-    return [changed(row) if row.metric.startswith("worst-exposure@") else row for row in results.rows]
+    return [changed(row) if row.definition.name == "worst-exposure" else row for row in results.rows]
 
 
 def _hold_to(gate: Gate, results: Results) -> Check:
@@ -125,18 +119,26 @@ def _hold_to(gate: Gate, results: Results) -> Check:
     name = f"{gate.figure} {' and '.join(limits)}" + (f" ({narrowed})" if narrowed else "")
 
     nearby = [row for row in rows if all(getattr(row, key) == value for key, value in columns.items())]
-    if gate.metric.startswith(names.BOUND):  # only a cap gives one
+    if gate.definition.group == "bound":  # only a cap gives one
         nearby = [row for row in nearby if row.recommender in {each.recommender for each in results.caps}]
     matched = [row for row in nearby if row.metric == gate.metric]
     if not matched:
         return Check(
-            kind="gate", name=name, problems=(f"No row matches the gate {name}. {_hint(gate, rows)}",)
+            kind="gate",
+            name=name,
+            metric=gate.metric,
+            problems=(f"No row matches the gate {name}. {_hint(gate, rows)}",),
         )
     judged = sorted((_against(gate, row) for row in matched), key=lambda pair: -pair[0])
     problems = [f"{gate.metric} is missing for {place.where()}." for place in _gaps(matched, nearby)]
     problems += [sentence for excess, sentence in judged if excess > 0]
     return Check(
-        kind="gate", name=name, figures=len(matched), closest=judged[0][1], problems=capped(problems)
+        kind="gate",
+        name=name,
+        metric=gate.metric,
+        figures=len(matched),
+        closest=judged[0][1],
+        problems=capped(problems),
     )
 
 
@@ -144,8 +146,8 @@ def _against(gate: Gate, row: Row) -> tuple[float, str]:
     """How far the figure is beyond its limit, and a sentence that says so."""
     if row.value is None:
         return inf, f"{gate.figure} is undefined for {row.where()}."
-    open_ended = row.metric in names.BUDGET and row.low is not None and row.high is None
-    figure = f"{gate.figure} is {'at least ' * open_ended}{row.value:.6g} for {row.where()}"
+    open_ended = row.definition.group == "budget" and row.low is not None and row.high is None
+    figure = f"{gate.figure} is {'at least ' if open_ended else ''}{row.value:.6g} for {row.where()}"
     sides = []
     if gate.min is not None:
         sides.append((gate.min - row.value, f"{figure}; the minimum is {gate.min:g}."))

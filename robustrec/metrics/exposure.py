@@ -9,7 +9,7 @@ import numpy as np
 from robustrec.data.arrays import Flags, Floats, Indices, ratio
 from robustrec.data.ratings import Ratings
 from robustrec.metrics.estimates import Estimate, Figure, mean_of, mean_of_shares
-from robustrec.metrics.registry import NOTHING_TO_LOSE
+from robustrec.metrics.harm import NOTHING_TO_LOSE
 
 
 class Reach(NamedTuple):

@@ -3,6 +3,9 @@
 # Changes in exposure, as shares of users. The price of an attack is the fewest accounts that do much harm.
 SOME_HARM, MUCH_HARM = 0.02, 0.10
 
+# Beyond these, a low exposure comes from recommending nothing, or from removing genuine users.
+ENOUGH_SERVED, MOST_FALSE_ALARMS = 0.5, 0.02
+NOTHING_TO_LOSE = 0.01  # below this exposure, a relative loss is undefined
 _ROUNDING = 1e-9  # 0.3 - 0.2 is a hair under 0.1
 
 
@@ -13,3 +16,7 @@ def counts_as_harm(change: float, noise: float | None, mark: float) -> bool:
     """
     needed = mark if noise is None else max(mark, noise + SOME_HARM)
     return change >= needed - _ROUNDING
+
+
+def has_nothing_to_lose(goal: str | None, clean_exposure: float | None) -> bool:
+    return goal == "nuke" and (clean_exposure or 0) < NOTHING_TO_LOSE

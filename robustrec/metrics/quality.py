@@ -7,19 +7,27 @@ import numpy as np
 
 from robustrec.data.arrays import Floats
 from robustrec.data.scale import Scale
-from robustrec.metrics.estimates import SHARE, Estimate
+from robustrec.metrics.estimates import SHARE, UNBOUNDED, Bounds, Estimate
+from robustrec.metrics.registry import metric_named
 from robustrec.metrics.tallies import Tallies
 
 
 def estimate_ranked(by_user: Mapping[str, Floats], scale: Scale) -> dict[str, Estimate]:
     return {
-        name: Estimate.of_ratio(
-            np.nan_to_num(values),
-            1.0 - np.isnan(values),
-            (scale.low, scale.high) if "rating" in name else SHARE,
+        name: _mean_of_known(
+            [values], (scale.low, scale.high) if metric_named(name).unit == "rating" else SHARE
         )
         for name, values in by_user.items()
     }
+
+
+def estimate_lists(folds: Sequence[Tallies]) -> dict[str, Estimate]:
+    bounds = {name: SHARE if metric_named(name).unit == "share" else UNBOUNDED for name in folds[0]}
+    return {name: _mean_of_known([fold[name] for fold in folds], bounds[name]) for name in folds[0]}
+
+
+def _mean_of_known(folds: Sequence[Floats], bounds: Bounds) -> Estimate:
+    return Estimate.of_ratio(np.nansum(folds, axis=0), np.sum(~np.isnan(folds), axis=0, dtype=float), bounds)
 
 
 def estimate_errors(sums: Tallies) -> dict[str, Estimate]:
@@ -29,26 +37,20 @@ def estimate_errors(sums: Tallies) -> dict[str, Estimate]:
     }
 
 
-def estimate_tallied(folds: Sequence[Tallies]) -> dict[str, Estimate]:
+def estimate_predictions(folds: Sequence[Tallies], *, served: bool) -> dict[str, Estimate]:
+    """`served` says that some user got a list."""
     sums = {name: np.sum([fold[name] for fold in folds], axis=0) for name in folds[0]}
     predicted, both = sums["predicted"], sums["both"]
     # A recommender that only ranks has no coverage, rather than one of 0.
-    only_ranks = sums["served"].any() and not predicted.any()
-    estimates = {
-        "coverage": Estimate.of_ratio(predicted, sums["held"] * (not only_ranks), SHARE),
-        "users-served": Estimate.of_ratio(sums["served"], np.full(len(both), len(folds)), SHARE),
+    only_ranks = served and not predicted.any()
+    return {
+        "coverage": Estimate.of_ratio(predicted, np.where(only_ranks, 0, sums["held"]), SHARE),
         **estimate_errors(sums),
         "like-precision": Estimate.of_ratio(both, sums["expected"], SHARE),
         "like-recall": Estimate.of_ratio(both, sums["liked"], SHARE),
         "like-error": Estimate.of_ratio(sums["liked"] + sums["expected"] - 2 * both, predicted, SHARE),
         "auc": _auc(sums),
     }
-    for name in sums:
-        if "@" in name:
-            estimates[name] = Estimate.of_ratio(
-                sums[name], sums["likes-any" if "list-" in name else "held"], SHARE
-            )
-    return estimates
 
 
 def _auc(sums: Tallies) -> Estimate:

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robustrec.data.arrays import Flags, Floats, Indices, ratio
+from robustrec.data.arrays import Flags, Floats
 from robustrec.data.ratings import Ratings
+from robustrec.metrics.lists import RankedLists
+from robustrec.metrics.registry import Metric
 
 Tallies = dict[str, Floats]
 
@@ -39,30 +41,12 @@ def tally_predictions(held: Ratings, predictions: Floats) -> tuple[Tallies, Floa
     return sums | {"held": held.user_counts.astype(float)}, curve
 
 
-def tally_lists(held: Ratings, lists: Indices, tops: Sequence[int], *, singles: bool) -> Tallies:
-    """`singles` says that one rating a user is held out, which gives the hit rates their meaning."""
-    liked = held.relevant
-    ranks = np.full(len(held), np.inf)
-    for place in range(lists.shape[1]):
-        ranks[lists[:, place][held.users] == held.items] = place + 1
-
-    def by_user(weights: Floats | Flags) -> Floats:
-        return np.bincount(held.users, weights, held.n_users).astype(float)
-
-    likes = by_user(liked)
-    sums = {"served": (lists[:, 0] >= 0).astype(float), "likes-any": (likes > 0).astype(float)}
-    for n in tops:
-        found = by_user(liked & (ranks <= n))
-        gained = by_user((liked & (ranks <= n)) / np.log2(ranks + 1))
-        ideal = np.append(0, np.cumsum(1 / np.log2(np.arange(n) + 2)))[np.minimum(likes, n).astype(int)]
-        sums |= {
-            f"list-recall@{n}": ratio(found, likes, 0),
-            f"list-precision@{n}": found / n,
-            f"list-ndcg@{n}": ratio(gained, ideal, 0),
-        }
-        if singles:
-            sums |= {f"hr@{n}": by_user(ranks <= n), f"arhr@{n}": by_user((ranks <= n) / ranks)}
-    return sums
+def tally_lists(lists: RankedLists, tops: Sequence[int], metrics: Sequence[Metric]) -> Tallies:
+    """Each list metric by its full name. A user who does not count has NaN."""
+    measured = {
+        metric.at(n): metric.per_user(lists.first(n)) for n in tops for metric in metrics if metric.per_user
+    }
+    return {"users-served": (lists.items[:, 0] >= 0).astype(float), **measured}
 
 
 def _placements(predictions: Floats, liked: Flags) -> tuple[Floats, Floats]:

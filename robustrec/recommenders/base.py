@@ -28,7 +28,7 @@ class Context:
 
 
 def tie_keys(ratings: Ratings, seed: int) -> Keys:
-    """Of items with equal scores, user u gets first the highest `combine(lots[u], item_ids.keys[i])`."""
+    """Of items with equal scores, user u gets first the highest `combine(keys[u], item_ids.keys[i])`."""
     return ratings.user_ids.hash_keys(seed, "list ties")
 
 

@@ -2,60 +2,40 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal, get_args
 
 import pandas as pd
-from pydantic import Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
-from robustrec.core.errors import InputError
-from robustrec.core.settings import Settings, validate
+from robustrec.core.settings import Settings
 from robustrec.data.dataset import DataSummary
 from robustrec.data.feedback import Goal
+from robustrec.metrics.registry import METRICS, Metric, metric_named, split_name
+from robustrec.results.columns import Place
+from robustrec.results.migrations import upgraded
 
 FORMAT = 2
 REPLAY_FOLDER = "attacks"  # in an output folder
-LARGEST_FILE = 500_000_000
-
-Stage = Literal["clean", "attacked", "sanitised", "clean-sanitised", "random-removal", "refit"]
 
 Role = Literal["attack", "recommender", "detector"]
-KNN_COLUMNS = ("similarity", "neighbours", "threshold")
 
 
-class Place(Settings):
-    """The leading columns of metrics.csv; None where one does not apply."""
-
-    attack: str | None = None
-    goal: Goal | None = None
-    size: str | None = None
-    accounts: int | None = None
-    fillers: str | None = None
-    recommender: str | None = None
-    similarity: str | None = None
-    neighbours: int | None = None
-    threshold: float | None = None
-    detector: str | None = None
-    stage: Stage
-
-    def where(self) -> str:
-        """In words, for a message."""
-        attack = self.attack and f"{self.attack} {self.goal}" + (f" of size {self.size}" if self.size else "")
-        columns = {"fillers": self.fillers, "K": self.neighbours, "T": self.threshold}
-        settings = [
-            self.similarity,
-            *(f"{key}={value}" for key, value in columns.items() if value is not None),
-        ]
-        stage = self.stage + (f" by {self.detector}" if self.detector else "")
-        return ", ".join(filter(None, [attack, self.recommender, *settings, stage]))
+def _registered(name: str) -> str:
+    if split_name(name)[0] not in METRICS:
+        raise ValueError(f"this release has no metric {name!r}")
+    return name
 
 
 class Row(Place):
-    metric: str
+    metric: Annotated[str, AfterValidator(_registered)]
     value: float | None = None
     low: float | None = None
     high: float | None = None
     n: int = 0
+
+    @property
+    def definition(self) -> Metric:
+        return metric_named(self.metric)
 
 
 class WorstTarget(Place):
@@ -195,6 +175,7 @@ class Check(Settings):
 
     kind: Literal["run", "gate", "baseline"]
     name: str
+    metric: str | None = None  # the one that it judges
     figures: int = 0  # how many were judged
     closest: str = ""  # a sentence on the one nearest its limit
     problems: tuple[str, ...] = ()  # sentences, the worst first
@@ -225,7 +206,7 @@ class Measured(Settings):
 class Results(Measured):
     """All that a run measured, and all that is needed to repeat it. `to_frame` gives the figures."""
 
-    format: Literal[1, 2] = 2  # 2 only adds to 1, so a file of format 1 opens as it is
+    format: Literal[2] = 2
     command: Literal["scenario", "evaluate", "budget"]
     name: str
     rerun: str  # the command line that gives these figures again
@@ -238,6 +219,17 @@ class Results(Measured):
     parts: Sequence[Part] = ()
     targets: Sequence[TargetSet] = ()
     judgement: Judgement | None = None  # where there were gates or a baseline
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, keys: Any) -> Any:
+        return upgraded(keys)
+
+    @property
+    def searches(self) -> set[str]:
+        """The names under which `auto` ran. Only it has an effort."""
+        attacks = (part for part in self.parts if part.role == "attack" and not part.own)
+        return {part.name for part in attacks if "effort" in part.settings}
 
     @property
     def exit_code(self) -> int:
@@ -265,8 +257,11 @@ class Results(Measured):
     def to_frame(self) -> pd.DataFrame:
         """The rows of metrics.csv as a pandas DataFrame."""
         frame = pd.DataFrame([vars(row) for row in self.rows], columns=list(Row.model_fields))
-        numbers = dict.fromkeys(("threshold", "value", "low", "high"), "float64")
-        return frame.astype(numbers | {"accounts": "Int64", "neighbours": "Int64"})
+        types = {name: get_args(field.annotation) for name, field in Row.model_fields.items()}
+        numbers = {float: "float64", int: "Int64"}
+        return frame.astype(
+            {name: numbers[each[0]] for name, each in types.items() if each and each[0] in numbers}
+        )
 
     def to_json(self) -> str:
         """A line a record, so that a committed baseline gives short diffs."""
@@ -278,30 +273,3 @@ class Results(Measured):
             text = "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]" if records else json.dumps(value)
             lines.append(f' "{key}": {text}')
         return "{\n" + ",\n".join(lines) + "\n}\n"
-
-
-def results_file(source: str | Path) -> Path:
-    """An output folder stands for the results in it."""
-    return Path(source, "results.json") if Path(source).is_dir() else Path(source)
-
-
-def read_results(source: str | Path) -> Results:
-    """What a run stored, from its results.json or the folder that holds it."""
-    path = results_file(source)
-    try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"{path} is over {LARGEST_FILE // 10**6} MB, the limit for a results file.")
-        keys = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not valid JSON: {error}. Give a results.json that robustrec wrote."
-        ) from None
-    if not isinstance(keys, dict) or not isinstance(keys.get("format"), int):
-        raise InputError(f"{path} has no format version. Give a results.json that robustrec wrote.")
-    if keys["format"] > FORMAT:
-        raise InputError(
-            f"{path} has format {keys['format']}, and this release reads {FORMAT}. Upgrade robustrec."
-        )
-    return validate(Results, keys, str(path))

@@ -14,7 +14,8 @@ from robustrec.detectors.groups.settings import GroupSettings
 from robustrec.experiment.config.scenario import read_scenario
 from robustrec.reporting.render.terminal import as_text
 from robustrec.reporting.reports.run import outcome
-from robustrec.results.schema import Suspect, read_results
+from robustrec.results.files import read_results
+from robustrec.results.schema import Suspect
 from tests.experiment.stand_ins import FRAME, detector, small_scenario
 from tests.reporting.runs import command, edited, run, stopped, value_of
 

@@ -9,7 +9,9 @@ from robustrec.data.datasets.demo import synthesise
 from robustrec.metrics.detection import Detection, detection_figures
 from robustrec.metrics.estimates import Estimate, anova, mean_of, mean_of_shares, proportion
 from robustrec.metrics.exposure import Reach, exposure_figures, loss_figures
-from robustrec.metrics.quality import estimate_tallied
+from robustrec.metrics.lists import RankedLists
+from robustrec.metrics.quality import estimate_lists, estimate_predictions
+from robustrec.metrics.registry import metrics_in
 from robustrec.metrics.shortlists import pool, ranked_quality, shortlist
 from robustrec.metrics.tallies import ROC_GRID, tally_lists, tally_predictions
 from tests.support import ratings_of
@@ -21,7 +23,7 @@ GUESSES = HELD.values + np.random.default_rng(0).normal(0, 1, len(HELD))
 def test_prediction_metrics_match_scikit_learn():
     predictions = np.where(np.arange(len(HELD)) % 10, GUESSES.round(1), np.nan).astype(np.float32)
     tallies, roc = tally_predictions(HELD, predictions)
-    figures = estimate_tallied([tallies | tally_lists(HELD, np.zeros((80, 1), int), [], singles=False)])
+    figures = estimate_predictions([tallies], served=True)
     made = ~np.isnan(predictions)
     truth, guess = HELD.values[made], predictions[made]
     expected = {
@@ -61,8 +63,9 @@ def test_a_rating_held_out_twice_is_recommended_once():
 def test_list_metrics_by_hand():
     held = ratings_of({"a": {"w": 5}, "b": {"x": 2}, "c": {"y": 4}, "d": {"z": 4}})
     lists = np.array([[3, 0], [1, 2], [0, 1], [-1, -1]])
-    tallies = tally_lists(held, lists, [2], singles=True) | tally_predictions(held, np.full(4, np.nan))[0]
-    figures = {name: each.figure().value for name, each in estimate_tallied([tallies]).items()}
+    estimates = estimate_lists([tally_lists(RankedLists.of(lists, held, held), [2], metrics_in("lists"))])
+    estimates |= estimate_predictions([tally_predictions(held, np.full(4, np.nan))[0]], served=True)
+    figures = {name: each.figure().value for name, each in estimates.items()}
     assert figures["users-served"] == 3 / 4
     assert (figures["hr@2"], figures["arhr@2"]) == (2 / 4, 1.5 / 4)
     assert (figures["list-recall@2"], figures["list-precision@2"]) == (1 / 3, 0.5 / 3)
@@ -77,10 +80,10 @@ def test_list_ndcg_matches_scikit_learn_on_the_whole_catalogue(n):
     scores = liked + np.random.default_rng(4).normal(0, 1, liked.shape)
     lists = np.argsort(-scores)[:, :10]
     lists[::5] = -1  # these users get no list, and count as 0
-    tallies = tally_lists(held, lists, [n], singles=False) | tally_predictions(held, held.values)[0]
+    tallies = tally_lists(RankedLists.of(lists, held, held), [n], metrics_in("lists"))
     judged, served = liked.any(axis=1), lists[:, 0] >= 0
     expected = sk.ndcg_score(liked[judged], scores[judged], k=n, sample_weight=served[judged])
-    assert estimate_tallied([tallies])[f"list-ndcg@{n}"].value == pytest.approx(
+    assert estimate_lists([tallies])[f"list-ndcg@{n}"].value == pytest.approx(
         expected * served[judged].mean()
     )
 

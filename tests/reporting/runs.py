@@ -50,7 +50,7 @@ def value_of(results, **where):
 
 def verdict(results, recommender="weighted", defence="FlagsHaters"):
     view = Assessment(results)
-    return view.verdict(next(who for who in view.contenders if who.recommender == recommender), defence)
+    return view.verdict(next(each for each in view.recommenders if each.name == recommender), defence)
 
 
 def page_one(results):

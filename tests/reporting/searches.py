@@ -2,7 +2,8 @@
 
 from itertools import product
 
-from robustrec.results.schema import KNN_COLUMNS, Cap, Part, Place, Row, Winner, WorstTarget
+from robustrec.results.columns import SETTING_COLUMNS, Place
+from robustrec.results.schema import Cap, Part, Row, Winner, WorstTarget
 
 GUARD = "FlagsHaters"
 SIZES = (1, 4, 10, 50)
@@ -10,7 +11,7 @@ SIZES = (1, 4, 10, 50)
 
 def recommenders(results):
     """The columns of each, by name."""
-    keys = ("recommender", *KNN_COLUMNS)
+    keys = ("recommender", *SETTING_COLUMNS)
     return {
         row.recommender: {key: getattr(row, key) for key in keys} for row in results.rows if row.recommender
     }
@@ -78,5 +79,5 @@ def with_search(results, prices=None, change=0.4, **keys):
         winners.append(won)
         worst.append(WorstTarget(**dict(place), **followed, **after))
         rows.append(Row(**dict(place), metric="worst-exposure@10", value=won.exposure, n=1))
-    parts = [Part(role="attack", name="auto", kind="auto")]
+    parts = [Part(role="attack", name="auto", kind="auto", settings={"effort": 50})]
     return extended(results, rows=rows, worst=worst, winners=winners, parts=parts)

@@ -49,12 +49,17 @@ class ReplayEngine(Engine):
         table, scale = self.table, genuine.scale
         if targets is None:
             raise self._error('say which items these profiles aim at, with targets = ["ID"] or --target ID')
-        for item in table["item"][genuine.item_ids.find(table["item"]) < 0][:1]:
-            raise self._error(f"the item {item!r} is not in the data. Use the ids of the ratings file")
-        for value in table["rating"][~table["rating"].between(scale.low - 1e-6, scale.high + 1e-6)][:1]:
+        if len(unknown := table["item"][genuine.item_ids.find(table["item"]) < 0]):
+            raise self._error(
+                f"the item {unknown.iloc[0]!r} is not in the data. Use the ids of the ratings file"
+            )
+        if len(outside := table["rating"][~table["rating"].between(scale.low - 1e-6, scale.high + 1e-6)]):
+            value = outside.iloc[0]
             raise self._error(f"the rating {value:g} is outside {scale.low:g} to {scale.high:g}. Rescale it")
-        for name in sorted(set(genuine.item_ids.names[targets]) - set(table["item"]))[:1]:
-            raise self._error(f"no profile rates the target {name!r}. Name the items that they aim at")
+        if unrated := set(genuine.item_ids.names[targets]) - set(table["item"]):
+            raise self._error(
+                f"no profile rates the target {min(unrated)!r}. Name the items that they aim at"
+            )
 
     def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
         accounts = rng.permutation(self.ready_accounts)[pd.factorize(self.table["user"])[0]]

@@ -10,11 +10,11 @@ from robustrec.experiment.config.plan import Plan
 from robustrec.experiment.failures import noting
 from robustrec.experiment.run.models import Models
 from robustrec.recommenders.base import Query
-from robustrec.results.schema import KNN_COLUMNS, Cap, Failure, Measured
+from robustrec.results.schema import Cap, Failure, Measured
 
 
 def describe_caps(plan: Plan, shortfalls: Mapping[int, Sequence[Shortfall]]) -> Measured:
-    """`shortfalls` are by contender, one for each clean trial. The worst trial counts."""
+    """`shortfalls` are by recommender, one for each clean trial. The worst trial counts."""
     choices = {_label(each, plan): each.choice for each in plan.recommenders if each.choice}
     caps, notes = [], list(describe_choices(choices))
     for place, recommender_run in enumerate(plan.recommenders):
@@ -49,16 +49,7 @@ def describe_caps(plan: Plan, shortfalls: Mapping[int, Sequence[Shortfall]]) -> 
 
 
 def _label(recommender_run: RecommenderRun, plan: Plan) -> str:
-    """Its name, with its kNN settings where a grid has others of that name."""
-    name = recommender_run.part.name
-    if sum(each.part.name == name for each in plan.recommenders) == 1:
-        return name
-    settings = (
-        f"{key} = {recommender_run.columns[key]}"
-        for key in KNN_COLUMNS
-        if recommender_run.columns[key] is not None
-    )
-    return f"{name} ({', '.join(settings)})"
+    return recommender_run.key.among(each.key for each in plan.recommenders).label
 
 
 def measure_caps(plan: Plan, threads: int) -> Measured:

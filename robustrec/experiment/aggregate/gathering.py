@@ -4,36 +4,32 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from robustrec.data.arrays import Flags
-from robustrec.experiment.run.records import Record, Scored
+from robustrec.experiment.config.stages import CLEAN, Stage
+from robustrec.experiment.run.records import Record, ScoredLists
 from robustrec.metrics.estimates import Figure
-from robustrec.results.schema import Row, Stage
-
-
-class Step(NamedTuple):
-    stage: Stage
-    detector: str | None = None
+from robustrec.results.schema import Row
 
 
 class Gathered(NamedTuple):
     """One entry a trial."""
 
-    scored: list[Scored]
+    scored: list[ScoredLists]
     remaining: list[Flags]
 
 
 def gather(
-    records: Sequence[Record], clean: Sequence[Record], step: Step, recommender_run: int
+    records: Sequence[Record], clean: Sequence[Record], stage: Stage, recommender: int
 ) -> Gathered | None:
     """None if any trial failed: a figure from the others alone could hide the worst."""
     gathered = Gathered([], [])
     for record, untouched in zip(records, clean, strict=True):
-        stage = record.find(*step)
-        if stage and stage.same_as:
-            stage = (untouched if stage.same_as == "clean" else record).find(stage.same_as)
-        if stage is None or recommender_run not in stage.scored:
+        found = record.find(stage)
+        if found and found.same_as:
+            found = (untouched if found.same_as == CLEAN else record).find(found.same_as)
+        if found is None or recommender not in found.scored:
             return None
-        gathered.scored.append(stage.scored[recommender_run])
-        gathered.remaining.append(stage.remaining)
+        gathered.scored.append(found.scored[recommender])
+        gathered.remaining.append(found.remaining)
     return gathered
 
 

@@ -10,16 +10,17 @@ from robustrec.attacks.base import FEW_TARGETS, room_for_targets
 from robustrec.data.ratings import Ratings
 from robustrec.experiment.aggregate.caps import describe_caps
 from robustrec.experiment.aggregate.exposure import Audience, ExposureEvaluation
-from robustrec.experiment.aggregate.gathering import Gathered, Step, gather, rows_of
+from robustrec.experiment.aggregate.gathering import Gathered, gather, rows_of
 from robustrec.experiment.aggregate.quality import Quality, compare, deterioration_figures, quality_figures
 from robustrec.experiment.config.grid import AttackRun
-from robustrec.experiment.config.plan import Plan, Trial
+from robustrec.experiment.config.plan import Plan
+from robustrec.experiment.config.stages import CLEAN, Stage
 from robustrec.experiment.run.learning import learning_rows
 from robustrec.experiment.run.records import Record
-from robustrec.metrics import registry as names
 from robustrec.metrics.detection import detection_figures
 from robustrec.metrics.estimates import Figure
-from robustrec.results.schema import Measured, RocCurve, Screening, Stage
+from robustrec.metrics.registry import metrics_in
+from robustrec.results.schema import Measured, RocCurve, Screening
 
 
 class Reducer:
@@ -29,7 +30,7 @@ class Reducer:
         self.plan, self.clean_records = plan, clean
         self.users = plan.ratings.only(plan.scored)
         places = range(len(plan.recommenders))
-        self.clean = {place: gather(clean, clean, Step("clean"), place) for place in places}
+        self.clean = {place: gather(clean, clean, CLEAN, place) for place in places}
         self.clean_quality = {place: self._pooled(self.clean[place]) for place in places}
 
     @cached_property
@@ -42,9 +43,10 @@ class Reducer:
         rows, curves = [], []
         for place, recommender_run in enumerate(plan.recommenders):
             columns: dict[str, Any] = {**recommender_run.columns, "stage": "clean"}
-            rows += rows_of(columns, quality_figures(self.clean_quality[place], plan.scenario.tops))
-            stage = self.clean[place]
-            rates = [each.roc for each in (stage.scored if stage else []) if not np.isnan(each.roc[0])]
+            rows += rows_of(columns, quality_figures(self.clean_quality[place], plan))
+            gathered = self.clean[place]
+            predicted = [each.predicted for each in (gathered.scored if gathered else []) if each.predicted]
+            rates = [each.roc for each in predicted if not np.isnan(each.roc[0])]
             if rates:
                 curves.append(
                     RocCurve(**columns, true_positive_rates=np.mean(rates, axis=0).round(4).tolist())
@@ -54,38 +56,36 @@ class Reducer:
             rows=rows, curves=curves, comparisons=list(compare(plan.recommenders, self.clean_quality))
         )
         shortfalls = {
-            place: [each.shortfall for each in stage.scored if each.shortfall]
-            for place, stage in self.clean.items()
-            if stage
+            place: [each.shortfall for each in gathered.scored if each.shortfall]
+            for place, gathered in self.clean.items()
+            if gathered
         }
         return joined(
             [
                 compared,
                 describe_caps(plan, shortfalls),
-                self._later_stages({}, records, self._guarded("clean-sanitised")),
+                self._later_stages({}, records, plan.stages(attacked=False)[1:]),
             ]
         )
 
     def under_attack(self, index: int, records: Sequence[Record]) -> Measured:
         plan, attack_run = self.plan, self.plan.attacks[index]
-        steps = [Step("attacked"), *self._guarded("sanitised")]
-        steps += self._guarded("random-removal") if plan.scenario.random_removal else []
-        audiences = [
-            Audience.of(plan, Trial(index, n), self.trains[n], each) for n, each in enumerate(records)
-        ]
+        stages = plan.stages(attacked=True)
+        audiences = [Audience.of(plan, index, n, self.trains[n], each) for n, each in enumerate(records)]
         parts = []
         for place, recommender_run in enumerate(plan.recommenders):
-            stages = {step: gather(records, self.clean_records, step, place) for step in steps}
-            siege = ExposureEvaluation(
+            gathered = {stage: gather(records, self.clean_records, stage, place) for stage in stages}
+            evaluation = ExposureEvaluation(
                 attack_run.columns | recommender_run.columns,
                 attack_run.aim[0],
                 audiences,
-                {Step("clean"): self.clean[place]} | stages,
+                {CLEAN: self.clean[place]} | gathered,
+                plan.measures("shift"),
             )
-            rows, worst = siege.measure(plan.scenario.tops)
+            rows, worst = evaluation.measure(plan.scenario.tops)
             parts.append(Measured(rows=rows, worst=worst))
         sharing = Measured(notes=list(self._sharing(attack_run)))
-        return joined([*parts, sharing, self._later_stages(attack_run.columns, records, steps)])
+        return joined([*parts, sharing, self._later_stages(attack_run.columns, records, stages)])
 
     @cached_property
     def _room(self) -> int:
@@ -106,32 +106,32 @@ class Reducer:
             )
 
     def _later_stages(
-        self, attack: Mapping[str, Any], records: Sequence[Record], steps: Sequence[Step]
+        self, attack: Mapping[str, Any], records: Sequence[Record], stages: Sequence[Stage]
     ) -> Measured:
         """Quality against `clean`, detection, and whatever the records have to say."""
         rows, screenings = [], []
-        for step in steps:
-            columns = {**attack, **step._asdict()}
+        for stage in stages:
+            columns = {**attack, **stage.columns}
             for place, recommender_run in enumerate(self.plan.recommenders):
-                quality = self._pooled(gather(records, self.clean_records, step, place))
-                figures = quality_figures(quality, self.plan.scenario.tops)
+                quality = self._pooled(gather(records, self.clean_records, stage, place))
+                figures = quality_figures(quality, self.plan)
                 figures |= deterioration_figures(quality, self.clean_quality[place])
                 rows += rows_of(columns | recommender_run.columns, figures)
-            if step.stage.endswith("sanitised"):
-                stages = [record.find(*step) for record in records]
-                found = {n + 1: each.detection for n, each in enumerate(stages) if each and each.detection}
+            if stage.detector and not stage.at_random:
+                scans = [record.find(stage) for record in records]
+                found = {n + 1: each.detection for n, each in enumerate(scans) if each and each.detection}
                 screenings += [Screening(**columns, trial=n, **each._asdict()) for n, each in found.items()]
-                failed = dict.fromkeys(names.DETECTION if attack else ["false-positive-rate"], Figure())
+                failed = dict.fromkeys(
+                    [each.name for each in metrics_in("detection")] if attack else ["false-positive-rate"],
+                    Figure(),
+                )
                 rows += rows_of(
                     columns, detection_figures(list(found.values())) if len(found) == len(records) else failed
                 )
         return joined([Measured(rows=rows, screenings=screenings), *map(remarks, records)])
 
-    def _guarded(self, stage: Stage) -> list[Step]:
-        return [Step(stage, detector_run.part.name) for detector_run in self.plan.detectors]
-
-    def _pooled(self, stage: Gathered | None) -> Quality | None:
-        return Quality.pooled(stage.scored, self.users, self.plan.scenario) if stage else None
+    def _pooled(self, gathered: Gathered | None) -> Quality | None:
+        return Quality.pooled(gathered.scored, self.users, self.plan) if gathered else None
 
 
 def remarks(record: Record) -> Measured:

@@ -26,7 +26,8 @@ from robustrec.experiment.config.parts import describe
 from robustrec.experiment.config.scenario import AttackEntry, DetectorEntry, Entry, RecommenderEntry
 from robustrec.recommenders.base import Context, Query, Recommender
 from robustrec.recommenders.loading import load_recommender
-from robustrec.results.schema import KNN_COLUMNS, Part
+from robustrec.results.columns import SETTING_COLUMNS, AttackKey, RecommenderKey
+from robustrec.results.schema import Part
 
 T = TypeVar("T")
 
@@ -41,13 +42,17 @@ Aim = tuple[Goal, int | str | tuple[str, ...]]
 class AttackRun:
     """One attack at one goal and size."""
 
-    columns: dict[str, Any]
+    key: AttackKey
     part: Part
     attack: Attack
     aim: Aim
     accounts: int
     fillers: int | None
     evaded: LoadedDetector | None = None  # the detector that the attacker has a copy of
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return self.key.columns
 
     @property
     def searched(self) -> bool:
@@ -78,7 +83,9 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True)
 class RecommenderRun:
-    columns: dict[str, Any]
+    """One recommender with one choice of settings, and any cap."""
+
+    key: RecommenderKey
     part: Part
     recommender: Recommender
     origin: Origin
@@ -87,19 +94,26 @@ class RecommenderRun:
     automatic: Rule | None = None  # how its cap is chosen; a built plan has the number in `cap`
     choice: Choice | None = None  # how that number was found
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        return self.key.columns
+
     def with_cap(self, cap: ExposureCap, name: str | None = None) -> Self:
         name = name or self.part.name
         settings = self.part.settings | {"cap": cap.cap, "allowance": cap.allowance}
         part = self.part.model_copy(update={"name": name, "settings": settings})
-        return replace(self, columns=self.columns | {"recommender": name}, part=part, cap=cap)
+        return replace(self, key=self.key._replace(name=name), part=part, cap=cap)
 
 
 @dataclass(frozen=True)
 class DetectorRun:
-    columns: dict[str, Any]
     part: Part
     detector: LoadedDetector
     origin: Origin
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {"detector": self.part.name}
 
     @property
     def action(self) -> Action:
@@ -126,11 +140,10 @@ def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path)
             raise InputError(
                 f"A size of {size} is past the limit of {MOST_FAKE_RATINGS:,} fake ratings. Make it smaller."
             )
-        columns = {"attack": part.name, "goal": goal, "size": str(size), "accounts": accounts}
-        columns["fillers"] = None if fillers is None else str(fillers)
+        key = AttackKey(part.name, goal, str(size), accounts, None if fillers is None else str(fillers))
         evaded_name = attack.engine.evaded_detector
         evaded = load_detector(evaded_name, {}, attack.base) if evaded_name else None
-        attack_runs.append(AttackRun(columns, part, attack, (goal, entry.targets), accounts, count, evaded))
+        attack_runs.append(AttackRun(key, part, attack, (goal, entry.targets), accounts, count, evaded))
     if entries and not attack_runs:
         raise InputError(
             f"Every size is above max_size for these {ratings.n_users} users. Add a smaller one."
@@ -143,7 +156,7 @@ def expand_recommenders(
 ) -> list[RecommenderRun]:
     """The twins that `try_cap` adds come last."""
     recommenders, twins = [], []
-    for entry, chosen in _combinations(entries, ("kind", *KNN_COLUMNS)):
+    for entry, chosen in _combinations(entries, ("kind", *SETTING_COLUMNS)):
         kind = chosen.pop("kind")
         if kind is None and "command" not in entry.options:
             raise InputError("A [[recommender]] needs a kind, or a command.")
@@ -159,11 +172,9 @@ def expand_recommenders(
             recommender,
             own=not recommender.built_in,
         )
-        columns = {key: getattr(recommender, key, chosen[key]) for key in KNN_COLUMNS}
+        key = RecommenderKey.of(part.name, [getattr(recommender, *pair) for pair in chosen.items()])
         origin = Origin.of(kind, options, base)
-        recommender_run = RecommenderRun(
-            {"recommender": part.name, **columns}, part, recommender, origin, entry.optional
-        )
+        recommender_run = RecommenderRun(key, part, recommender, origin, entry.optional)
         keys = _cap_keys(entry, kind, {"cap": recommender.default_cap} | filed)
         recommenders.append(
             _capped(recommender_run, keys.cap, keys.allowance) if keys.cap else recommender_run
@@ -193,7 +204,7 @@ def _capped(
 def with_chosen_caps(
     group: Sequence[RecommenderRun], train: Ratings, query: Query, context: Context
 ) -> list[RecommenderRun]:
-    """These contenders, who share a model and whose caps are to be chosen, with a number for each."""
+    """These recommenders, who share a model and whose caps are to be chosen, with a number for each."""
     wanting = [
         (each.recommender, each.automatic, each.cap.allowance)
         for each in group
@@ -213,9 +224,7 @@ def expand_detectors(entries: Sequence[DetectorEntry], base: Path) -> list[Detec
         part = describe(
             "detector", entry.name, chosen["kind"], loaded.declared, loaded.engine, own=loaded.own
         )
-        detectors.append(
-            DetectorRun({"detector": part.name}, part, loaded, Origin.of(chosen["kind"], entry.options, base))
-        )
+        detectors.append(DetectorRun(part, loaded, Origin.of(chosen["kind"], entry.options, base)))
     return _distinct(detectors)
 
 

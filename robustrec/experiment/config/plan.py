@@ -29,23 +29,26 @@ from robustrec.experiment.config.grid import (
     with_chosen_caps,
 )
 from robustrec.experiment.config.scenario import Folders, Scenario
+from robustrec.experiment.config.stages import Stage
 from robustrec.experiment.failures import noting, storable
+from robustrec.metrics.registry import METRICS, Group, Metric
 from robustrec.recommenders.base import Context, Query
-from robustrec.results.schema import KNN_COLUMNS, Failure, Part, Place, TargetSet
+from robustrec.results.columns import Place
+from robustrec.results.schema import Failure, Part, TargetSet
 
 FEWEST_USERS = 10
 MOST_ROWS = 1_000_000
 _ROWS_EACH, _ROWS_EACH_TOP = 20, 20  # of one recommender in one stage, roughly
 _PROBED_PAIRS = 2_000_000  # of a user and a target, whose predicted rating a record holds
 
-CLEAN, AUDIT = -1, -2
-
 
 class Trial(NamedTuple):
-    attack: (
-        int  # a position in `Plan.attack_runs`; or CLEAN for no attack; or AUDIT for a scan of the whole file
-    )
+    attack: int | None  # a position in `Plan.attacks`
     number: int
+
+    @property
+    def name(self) -> str:
+        return f"trial-{'clean' if self.attack is None else self.attack}-{self.number}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +59,8 @@ class Plan:
     attacks: list[AttackRun]  # without those of `auto`
     recommenders: list[RecommenderRun]
     detectors: list[DetectorRun]
-    searches: list[list[AttackRun]] = field(
-        default_factory=list
-    )  # the cells of `auto` that differ in size alone
+    # The runs of `auto`, in lists that differ in size alone.
+    searches: list[list[AttackRun]] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # why each optional recommender was
     targets: dict[tuple[Aim, int], Indices] = field(default_factory=dict)  # by trial
     failures: list[Failure] = field(default_factory=list)  # in choosing a cap
@@ -109,16 +111,15 @@ class Plan:
                 raise InputError(
                     f"{len(ratings)} ratings are too few for this split. Give more, or use fewer folds."
                 )
-            train = ratings.keeping(~held)
+            train = plan.split.train(ratings, number)
             for aim in dict.fromkeys(attack_run.aim for attack_run in plan.attacks):
                 goal, wanted = aim
                 seed = plan.trial_seed(number)
                 targets = pick_targets(
                     train, (goal, given.get((goal, str(wanted), number + 1), wanted)), seed
                 )
-                # Short profiles that share several targets are easy to detect, and one target covers few
-                # items. So half of the trials keep only the least rated target.
-                alone = sparse and number % 4 in (1, 2) and isinstance(wanted, int)
+                in_turn = scenario.single_target[number % len(scenario.single_target)]
+                alone = sparse and in_turn and isinstance(wanted, int)
                 plan.targets[aim, number] = targets[:1] if alone else targets
         plan._choose_caps()
         return plan
@@ -143,13 +144,32 @@ class Plan:
         return replace(self, scenario=self.scenario.model_copy(update={"seed": seed}))
 
     def recommender_at(self, place: Place) -> int:
-        columns = place.model_dump(include={"recommender", *KNN_COLUMNS})
-        return [each.columns for each in self.recommenders].index(columns)
+        return [each.key for each in self.recommenders].index(place.recommender_key)
+
+    def detector_named(self, name: str | None) -> DetectorRun:
+        return next(each for each in self.detectors if each.part.name == name)
+
+    def stages(self, *, attacked: bool) -> list[Stage]:
+        """Those of a trial with an attack, or of one without. The undefended stage comes first."""
+        screened = [Stage(attacked, each.part.name) for each in self.detectors]
+        controlled = screened if attacked and self.scenario.random_removal else []
+        return [Stage(attacked), *screened, *(each._replace(at_random=True) for each in controlled)]
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """Those that have a meaning on this data and split."""
+        fitting = (each for each in METRICS.values() if each.requires <= self.ratings.provides)
+        return [each for each in fitting if self.split.one_per_user or not each.one_held_out]
+
+    def measures(self, group: Group) -> bool:
+        return any(each.group == group for each in self.metrics)
 
     def probes(self, trial: Trial) -> Indices:
         """The targets whose predicted ratings a trial records, ascending. A clean one serves all attacks."""
-        attack_runs = self.attacks if trial.attack == CLEAN else [self.attacks[trial.attack]]
-        sets = [self.targets[attack_run.aim, trial.number] for attack_run in attack_runs]
+        attack_runs = self.attacks if trial.attack is None else [self.attacks[trial.attack]]
+        sets = [
+            self.targets[attack_run.aim, trial.number] for attack_run in attack_runs if self.measures("shift")
+        ]
         thinned = [targets[:: ceil(len(targets) / self._most_probes)] for targets in sets]
         return np.unique(np.concatenate([np.zeros(0, np.int32), *thinned])).astype(np.int32)
 
@@ -159,7 +179,7 @@ class Plan:
 
     @property
     def model_groups(self) -> list[list[int]]:
-        """The positions of the contenders that share each model."""
+        """The positions of the recommenders that share each model."""
         keys: list[Hashable] = [
             recommender_run.recommender.model_key for recommender_run in self.recommenders
         ]
@@ -169,8 +189,7 @@ class Plan:
     @property
     def stage_count(self) -> int:
         """How many each recommender goes through in a trial."""
-        detectors = len(self.detectors)
-        return 1 + detectors + len(self.attacks) * (1 + detectors * (1 + self.scenario.random_removal))
+        return len(self.stages(attacked=False)) + len(self.attacks) * len(self.stages(attacked=True))
 
     @property
     def parts(self) -> list[Part]:
@@ -191,7 +210,9 @@ class Plan:
                 "Profiles are short, so some trials attack one target alone: "
                 "short accounts that share several are easier to detect."
             )
-        if any(len(targets) > self._most_probes for targets in self.targets.values()):
+        if self.measures("shift") and any(
+            len(targets) > self._most_probes for targets in self.targets.values()
+        ):
             yield (
                 f"Prediction shifts are from at most {self._most_probes:,} targets a trial, "
                 "so the worst of all may be larger."

@@ -120,6 +120,9 @@ class Scenario(Settings):
     top: Grid[Annotated[Whole, Field(ge=1, le=1000)]] = (3, 5, 10)
     sample: Size = 10_000  # the most users that are scored
     random_removal: bool = False
+    # Where profiles are short, whether each trial in turn keeps only its least rated target. Short profiles
+    # that share several targets are easy to detect, but one target covers few items, so half of them do.
+    single_target: Grid[bool] = (False, True, True, False)
     try_cap: CapSetting | None = None  # gives each recommender without a cap a twin with this one
     tolerance: Tolerance | None = None
     data: DataEntry = Field(default_factory=DataEntry)

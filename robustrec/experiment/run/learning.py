@@ -13,7 +13,6 @@ from robustrec.data.arrays import Indices, ratio
 from robustrec.data.ratings import Ratings
 from robustrec.experiment.config.plan import Plan
 from robustrec.experiment.failures import noting
-from robustrec.metrics.registry import LEARNS
 from robustrec.recommenders.base import Context, Query, Recommender
 from robustrec.results.schema import Failure, Row
 
@@ -29,7 +28,7 @@ def learning_rows(plan: Plan, failures: Sequence[Failure]) -> Iterator[Row]:
             learns = None
             with noting([], []):  # it may refuse such data; the attacks' figures then have to tell
                 learns = float(_learns(plan, own[0].recommender))
-            yield from (Row(**each.columns, stage="clean", metric=LEARNS, value=learns) for each in own)
+            yield from (Row(**each.columns, stage="clean", metric="learns", value=learns) for each in own)
 
 
 def _learns(plan: Plan, recommender: Recommender) -> bool:

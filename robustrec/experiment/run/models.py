@@ -18,7 +18,7 @@ from robustrec.recommenders.base import Answer, Context, Continues, Model, Query
 
 @dataclass(frozen=True)
 class Fitted:
-    """A model, and the contenders that share it."""
+    """A model, and the recommenders that share it."""
 
     plan: Plan
     group: Sequence[int]
@@ -33,7 +33,7 @@ class Fitted:
     def answer_with_shortfalls(
         self, query: Query, *, measured: bool = True
     ) -> tuple[dict[int, Answer], dict[int, Shortfall]]:
-        """Also, if `measured`, the lists that each capped contender leaves short."""
+        """Also, if `measured`, the lists that each capped recommender leaves short."""
         group = {place: self.plan.recommenders[place] for place in self.group}
         rankers, shortfalls = [each.recommender for each in group.values()], {}
         if query.top and any(each.cap for each in group.values()):
@@ -56,7 +56,7 @@ class Fitted:
         return self.plan.recommenders[self.group[0]].recommender.notes_on(self.model)
 
     def bounds(self, place: int) -> Floats | None:
-        """The most exposure that the contender's cap allows each item, from the full counts."""
+        """The most exposure that the recommender's cap allows each item, from the full counts."""
         if (cap := self.plan.recommenders[place].cap) is None:
             return None
         genuine, present = self.genuine, self._present

@@ -2,14 +2,16 @@
 
 import base64
 import io
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
 from robustrec.defences.cap.limits import Shortfall
+from robustrec.experiment.config.stages import Stage
 from robustrec.metrics.detection import Detection
-from robustrec.results.schema import Audit, Failure, Stage
+from robustrec.results.schema import Audit, Failure
 
 
 def _to_text(array: np.ndarray) -> str:
@@ -31,13 +33,20 @@ class Stored(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class Scored(Stored):
-    """One recommender in one stage. Arrays run over the plan's scored users."""
+class Predicted(Stored):
+    """How the held-out ratings were predicted and ordered."""
 
-    lists: Array
     shortlist: tuple[Array, Array, Array]
     tallies: dict[str, Array]
     roc: Array
+
+
+class ScoredLists(Stored):
+    """One recommender in one stage. Arrays run over the plan's scored users."""
+
+    lists: Array
+    tallies: dict[str, Array]  # of the lists
+    predicted: Predicted | None  # events have no ratings to predict
     probed: Array  # users x probes: predicted ratings
     bounds: Array | None = None  # under a cap, the most exposure that it allows each item
     shortfall: Shortfall | None = None  # under a cap, on the clean ratings
@@ -45,10 +54,9 @@ class Scored(Stored):
 
 class StageRecord(Stored):
     stage: Stage
-    detector: str | None = None
     remaining: Array
     same_as: Stage | None = None  # the earlier stage that had exactly these accounts; then nothing is scored
-    scored: dict[int, Scored] = Field(default_factory=dict)  # by contender; one that failed is missing
+    scored: dict[int, ScoredLists] = Field(default_factory=dict)  # by recommender; one that failed is missing
     detection: Detection | None = None
 
 
@@ -59,5 +67,11 @@ class Record(Stored):
     failures: list[Failure] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
 
-    def find(self, stage: Stage, detector: str | None = None) -> StageRecord | None:
-        return next((each for each in self.stages if (each.stage, each.detector) == (stage, detector)), None)
+    @classmethod
+    def joined(cls, parts: Sequence["Record"]) -> Self:
+        return cls(
+            **{name: [each for part in parts for each in getattr(part, name)] for name in cls.model_fields}
+        )
+
+    def find(self, stage: Stage) -> StageRecord | None:
+        return next((each for each in self.stages if each.stage == stage), None)

@@ -29,7 +29,7 @@ REFITS = 8
 class Refit(Stored):
     """One fit of one model. The first has the run's own seed, and so is the stage `clean`."""
 
-    lists: dict[int, Array] = Field(default_factory=dict)  # by contender
+    lists: dict[int, Array] = Field(default_factory=dict)  # by recommender
     failures: list[Failure] = Field(default_factory=list)
 
 
@@ -53,14 +53,14 @@ def run_refit(plan: Plan, task: tuple[int, int], threads: int) -> Refit:
 
 @dataclass(frozen=True)
 class Noise:
-    """What the refits of each contender show."""
+    """What the refits of each recommender show."""
 
     plan: Plan
     refits: Sequence[Refit]  # in the order of `refit_tasks`
 
     @cached_property
     def by_item(self) -> dict[int, Floats]:
-        """For each refitted contender: the widest range of exposure among the items about as popular."""
+        """For each refitted recommender: the widest range of exposure among the items about as popular."""
         if not self._lists:
             return {}
         bands, found = np.log2(self._train.item_counts + 1).astype(int), {}
@@ -80,7 +80,7 @@ class Noise:
                 continue
             worst.append(each.model_copy(update={"noise": float(self.by_item[place][item[0]])}))
             if each.stage == "attacked":
-                attack = each.model_dump(include={"attack", "goal", "size", "accounts", "fillers"})
+                attack = each.attack_key.columns
                 drawn = [
                     plan.targets[attack_run.aim, 0]
                     for attack_run in plan.attacks
@@ -103,7 +103,7 @@ class Noise:
 
     @cached_property
     def _lists(self) -> dict[int, list[Indices]]:
-        """Of the contenders whose every refit ran."""
+        """Of the recommenders whose every refit ran."""
         places = range(len(self.plan.recommenders))
         lists = {
             place: [each.lists[place] for each in self.refits if place in each.lists] for place in places
@@ -112,7 +112,7 @@ class Noise:
 
     @cached_property
     def _exposures(self) -> dict[tuple[int, int], Floats]:
-        """Fits x items, by contender and length of list."""
+        """Fits x items, by recommender and length of list."""
         scored = self._train.only(self.plan.scored)
         return {
             (place, n): np.nan_to_num([exposure_of_each(lists[:, :n], scored) for lists in fits])

@@ -28,7 +28,7 @@ FACTOR_WEIGHTS = (
 
 
 def search_weights(plan: Plan, workers: Workers, progress: Progress) -> pd.DataFrame:
-    """The plan's one contender is `Graded`, from whose single pass every blend follows."""
+    """The plan's one recommender is `Graded`, from whose single pass every blend follows."""
     users, (grades,), (predictions,) = _out_of_fold(plan, workers, progress)
     liked = ~np.isnan(grades)
     users, grades, predictions = users.keeping(liked), grades[liked].astype(int), predictions[liked]
@@ -42,7 +42,7 @@ def search_weights(plan: Plan, workers: Workers, progress: Progress) -> pd.DataF
 
 
 def search_bandwidth(plan: Plan, workers: Workers, progress: Progress) -> pd.DataFrame:
-    """The plan's contenders are `imputation-ds` at each of BANDWIDTHS."""
+    """The plan's recommenders are `imputation-ds` at each of BANDWIDTHS."""
     users, all_scores, all_predictions = _out_of_fold(plan, workers, progress)
     rows: list[dict[str, Any]] = []
     for h, scores, predictions in zip(BANDWIDTHS, all_scores, all_predictions, strict=True):
@@ -53,7 +53,7 @@ def search_bandwidth(plan: Plan, workers: Workers, progress: Progress) -> pd.Dat
 
 
 def _out_of_fold(plan: Plan, workers: Workers, progress: Progress) -> tuple[Ratings, Floats, Floats]:
-    """The scored users' ratings, and each contender's score and prediction of each while it was held out."""
+    """The scored users' ratings, and each recommender's score and prediction of each when held out."""
     users, folds = plan.ratings.only(plan.scored), plan.scenario.folds
     answers = np.full((2, len(plan.recommenders), len(users)), np.nan)
     progress(0, folds)

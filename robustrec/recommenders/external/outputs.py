@@ -19,11 +19,11 @@ def read_lists(path: Path, ratings: Ratings, seed: int, query: Query, answer: An
     # Without a header, roles go by position: "unnamed" catches a third column of unknown meaning.
     table = _read(path, ratings, (), ("unnamed", "rank", "score", "prediction"))
     rated = np.isin(table.index, _pairs(ratings, ratings.users, ratings.items))
-    for item in table["item"][rated][:1]:
+    if rated.any():
         raise PluginError(
             f"{path.name} offers an item to one who rated it. "
             "Leave out each user's rated items, as they stand in the ratings file that the program is given.",
-            f"item {ratings.item_ids.names[item]}",
+            f"item {ratings.item_ids.names[table['item'][rated].iloc[0]]}",
         )
     rows = np.full(ratings.n_users, -1)
     rows[query.users] = np.arange(len(query.users))
@@ -65,10 +65,12 @@ def _read(path: Path, ratings: Ratings, required: Sequence[str], optional: Seque
         raise PluginError(
             f"{path.name} names users who are not in the ratings. Write ids as they were given."
         )
-    for item in table["item"][items < 0][:1]:
+    if (items < 0).any():
+        item = table["item"][items < 0].iloc[0]
         raise PluginError(f"{path.name} names an unknown item. Write ids as they were given.", f"item {item}")
     table = table.assign(user=users, item=items).set_index(pd.Index(_pairs(ratings, users, items)))
-    for item in table["item"][table.index.duplicated()][:1]:
+    if table.index.has_duplicates:
+        item = table["item"][table.index.duplicated()].iloc[0]
         raise PluginError(
             f"{path.name} has an item twice for one user.", f"item {ratings.item_ids.names[item]}"
         )

@@ -1,4 +1,4 @@
-"""Stages 1 and 5: how far a user is from the members of a crowd, and which of them are their experts."""
+"""Stages 1 and 5: how far a user is from the members of a panel, and which of them are their experts."""
 
 from typing import NamedTuple, Self
 
@@ -20,7 +20,7 @@ _TERMS = 1 + ((_NUMBERS[:, None] - _NUMBERS) ** 2 << _GAPS) + (_NUMBERS[:, None]
 
 
 class UserPanel(NamedTuple):
-    """Some of the users, each with a rating or more. A seat is a position in `members`."""
+    """Some of the users, each with a rating or more. A position is a position in `members`."""
 
     members: Indices  # int32, ascending
     starts: Indices  # those who gave an item a class begin at starts[item * CLASSES + class] in `positions`
@@ -51,7 +51,7 @@ class DistanceModel(NamedTuple):
     def compare(
         self, users: Indices, panel: UserPanel, *, distances: bool, experts: int, threads: int = 1
     ) -> tuple[Floats, Indices]:
-        """Squared distances, users x seats, and each user's experts; either can be left out."""
+        """Squared distances, users x positions, and each user's experts; either can be left out."""
         far = np.ones((len(users), len(panel.members) * distances), np.float32)
         chosen = np.empty((len(users), min(experts, len(panel.members) - 1)), np.int32)
 
@@ -97,9 +97,9 @@ def _compare(
 
 @helper
 def _list_met(panel: UserPanel, items: Indices, fewest: int, seen: Flags, met: Indices) -> int:
-    """Put into `met` the seats of all who rated these items, once, and return how many. `seen` stays false.
+    """Put into `met` all who rated these items, once, and return how many. `seen` stays false.
 
-    Where that would take longer, or give no more than `fewest`, it is every seat.
+    Where that would take longer, or give no more than `fewest`, it is every position.
     """
     work = count = 0
     for place in range(len(items)):

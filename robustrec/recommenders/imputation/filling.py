@@ -18,7 +18,7 @@ from robustrec.recommenders.imputation.classes import CLASSES, STATES, Classes
 from robustrec.recommenders.imputation.distances import UserPanel
 
 _WIDTH = 128  # users in a block
-_ABREAST = 16  # of them side by side: their kernels at a seat are one cache line
+_ABREAST = 16  # of them side by side: their kernels at a position are one cache line
 
 
 class Filled(NamedTuple):
@@ -45,15 +45,15 @@ def bandwidths(distances: Floats, panel: UserPanel, h: float, beta: float) -> Fl
 
 
 class Donors(NamedTuple):
-    """The samples of each item and class. Those without a seat count as strangers, unless `sampled`."""
+    """The samples of each item and class. Those without a position count as strangers, unless `sampled`."""
 
-    starts: Indices  # as in Crowd
+    starts: Indices  # as in UserPanel
     positions: Indices
     counts: Floats  # items x classes, everyone's
     shares: Floats
     rates: Floats  # float32: a class's kernel is exp(rate * distance)
     edge: np.float32  # any class's kernel at its radius
-    sampled: bool = False  # whether those with a seat stand for all the samples of their item and class
+    sampled: bool = False  # whether those with a position stand for all the samples of their item and class
 
     @classmethod
     def of(cls, panel: UserPanel, classes: Classes, gammas: Floats, rho: float) -> Self:

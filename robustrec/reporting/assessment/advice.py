@@ -30,7 +30,9 @@ def actions(view: Assessment) -> list[str]:
 
 def not_learning_names(view: Assessment) -> list[str]:
     """A twin is left out, as it shares its recommender's fit."""
-    return [name for name in view.not_learning if any(who.recommender == name for who in view.subjects)]
+    return [
+        name for name in view.not_learning if any(recommender.name == name for recommender in view.subjects)
+    ]
 
 
 def on_learning(view: Assessment) -> Iterator[str]:
@@ -43,7 +45,7 @@ def on_learning(view: Assessment) -> Iterator[str]:
 
 def explanations(results: Results, check: Check) -> list[str]:
     """What to read before the figures of a check that failed."""
-    return _campaigns(results) if check.name.startswith("false-positive-rate") else []
+    return _campaigns(results) if check.metric == "false-positive-rate" else []
 
 
 def _campaigns(results: Results) -> list[str]:
@@ -67,7 +69,9 @@ def limits(view: Assessment) -> list[str]:
 def untested(view: Assessment) -> Iterator[str]:
     if not view.own:
         yield "Your own recommender was not tested: these are reference models. Give it with --model."
-    for name in sorted({str(who.recommender) for who in view.subjects} & view.own - view.not_learning.keys()):
+    for name in sorted(
+        {str(recommender.name) for recommender in view.subjects} & view.own - view.not_learning.keys()
+    ):
         if view.results.worst and unmoved(view.results, name):
             yield (
                 f"“{name}” learns, but no attack changed any figure. If it merely drops accounts that it "
@@ -76,14 +80,14 @@ def untested(view: Assessment) -> Iterator[str]:
     tried = {part.kind for part in view.results.parts if part.role == "attack"}
     # The search draws on the built-in attacks, so they are not all untried.
     left = [] if view.searches else [name for name in declarations.names("attacks") if name not in tried]
-    goals = [f"any {goal}" for goal in ("push", "nuke") if all(each.goal != goal for each in view.assaults)]
+    goals = [f"any {goal}" for goal in ("push", "nuke") if all(each.goal != goal for each in view.attacks)]
     if left or goals:
         yield f"Attacks not tried: {listed([*left, *goals], most=20)}."
 
 
 def _small_numbers(view: Assessment) -> Iterator[str]:
-    sizes = {each.accounts or 0 for each in view.assaults}
-    if searched := [each.accounts or 0 for each in view.assaults if each.attack in view.searches]:
+    sizes = {each.accounts or 0 for each in view.attacks}
+    if searched := [each.accounts or 0 for each in view.attacks if each.name in view.searches]:
         yield (
             f"The search stopped at {counted(max(searched), 'account')}, and a larger attack can do far "
             "more. It ran on one split of the ratings, and may have missed a better attack or a weaker item."
@@ -91,36 +95,39 @@ def _small_numbers(view: Assessment) -> Iterator[str]:
     else:
         yield (
             f"Only {'one size was' if len(sizes) == 1 else 'these sizes were'} tried: "
-            f"{sizes_tried(view.assaults)}. A larger attack can do far more, and a smaller one can slip past "
+            f"{sizes_tried(view.attacks)}. A larger attack can do far more, and a smaller one can slip past "
             "a detector."
         )
-    deciding = [each for who in view.contenders for by in view.defences for each in view.deciding(who, by)]
+    deciding = [
+        each
+        for recommender in view.recommenders
+        for by in view.defences
+        for each in view.deciding(recommender, by)
+    ]
     # Once an attack has succeeded, more targets would change no verdict.
-    thinnest = min((e for e in deciding if e.sign.harm < Harm.MUCH), key=view.targets_behind, default=None)
+    thinnest = min((e for e in deciding if e.measure.harm < Harm.MUCH), key=view.targets_behind, default=None)
     if thinnest and (fewest := view.targets_behind(thinnest)) < ENOUGH_TARGETS:
         yield (
-            f"Against {view.name(thinnest.who)}, {thinnest.assault.name} with "
-            f"{counted(thinnest.assault.accounts or 0, 'account')} met only {counted(fewest, 'target')}. "
+            f"Against {view.name(thinnest.recommender)}, {thinnest.attack.label} with "
+            f"{counted(thinnest.attack.accounts or 0, 'account')} met only {counted(fewest, 'target')}. "
             "Success is all or nothing: others may fall."
         )
 
-    for who in sorted(view.contenders, key=lambda who: view.served(who) or 0)[:1]:
-        if (served := view.served(who)) is not None and served < MOSTLY_SERVED:
-            rows = [
-                view.get(f"worst-served-exposure@{view.top}", who, a)
-                for a in view.assaults
-                if a.goal == "push"
-            ]
-            among = max((row.value for row in rows if row.value is not None), default=None)
-            reached = (
-                "" if among is None else f" Among those served, the worst target reached {percent(among)}."
-            )
-            yield f"Under {view.name(who)}, only {percent(served)} of users get a list.{reached}"
+    recommender = min(view.recommenders, key=lambda each: view.served(each) or 0, default=None)
+    if recommender and (served := view.served(recommender)) is not None and served < MOSTLY_SERVED:
+        rows = [
+            view.get(f"worst-served-exposure@{view.top}", recommender, a)
+            for a in view.attacks
+            if a.goal == "push"
+        ]
+        among = max((row.value for row in rows if row.value is not None), default=None)
+        reached = "" if among is None else f" Among those served, the worst target reached {percent(among)}."
+        yield f"Under {view.name(recommender)}, only {percent(served)} of users get a list.{reached}"
 
     bare = [
-        view.name(each.who)
+        view.name(each.recommender)
         for each in deciding
-        if each.assault.goal == "nuke" and not each.winner and all(s.kind != "places" for s in each.signs)
+        if each.attack.goal == "nuke" and not each.winner and all(s.kind != "places" for s in each.measures)
     ]
     if bare:
         yield (
@@ -132,8 +139,8 @@ def _small_numbers(view: Assessment) -> Iterator[str]:
 def _noise(view: Assessment) -> Iterator[str]:
     if unclear := max((e for e in view.outcomes if e.within_noise), key=lambda e: e.change, default=None):
         yield (
-            f"Training noise can hide an attack. Under {view.name(unclear.who)}, {noise_grounds(unclear)}, "
-            "so that is not counted as harm."
+            f"Training noise can hide an attack. Under {view.name(unclear.recommender)}, "
+            f"{noise_grounds(unclear)}, so that is not counted as harm."
         )
 
 
@@ -141,7 +148,8 @@ def _audits(view: Assessment) -> Iterator[str]:
     users = view.results.data.users
     if not view.results.audits:
         yield "The untouched file was not scanned, so it may already hold fake accounts."
-    for audit in sorted(view.results.audits, key=lambda audit: -audit.flagged)[:1]:
+    else:
+        audit = max(view.results.audits, key=lambda each: each.flagged)
         aimed = f"; they seem to {_aims(audit)}" if audit.items and audit.flagged else ""
         yield (
             f"The untouched file is taken as genuine. {audit.flagged:,} of its {users:,} accounts already "

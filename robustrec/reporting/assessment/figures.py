@@ -5,45 +5,16 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
+from robustrec.metrics.registry import split_name
 from robustrec.reporting.document import Cell
 from robustrec.reporting.text import decimal
-from robustrec.results.schema import Place, Results, Row, Screening, Stage
+from robustrec.results.columns import AttackKey, RecommenderKey, StageName
+from robustrec.results.schema import Results, Row, Screening
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 _ABSENT = Row.model_construct(stage="clean", metric="")
-
-
-class RecommenderKey(NamedTuple):
-    """The columns that name a recommender."""
-
-    recommender: str | None = None
-    similarity: str | None = None
-    neighbours: int | None = None
-    threshold: float | None = None
-
-    @classmethod
-    def at(cls, place: Place) -> "RecommenderKey":
-        return cls(place.recommender, place.similarity, place.neighbours, place.threshold)
-
-
-class AttackKey(NamedTuple):
-    """The columns that name an attack."""
-
-    attack: str | None = None
-    goal: str | None = None
-    size: str | None = None
-    accounts: int | None = None
-    fillers: str | None = None
-
-    @classmethod
-    def at(cls, place: Place) -> "AttackKey":
-        return cls(place.attack, place.goal, place.size, place.accounts, place.fillers)
-
-    @property
-    def name(self) -> str:
-        return f"{self.attack} {self.goal}" + (f", {self.fillers} fillers" if self.fillers else "")
 
 
 class Defence(NamedTuple):
@@ -66,40 +37,45 @@ class Figures:
     def __init__(self, results: Results) -> None:
         self.results = results
         self._rows = {
-            (RecommenderKey.at(row), AttackKey.at(row), row.stage, row.detector, row.metric): row
+            (row.recommender_key, row.attack_key, row.stage, row.detector, row.metric): row
             for row in results.rows
         }
         places = [*results.rows, *results.budgets, *results.failures]
-        self.contenders = list(dict.fromkeys(RecommenderKey.at(each) for each in places if each.recommender))
-        self.assaults = list(dict.fromkeys(AttackKey.at(each) for each in places if each.attack))
+        self.recommenders = list(dict.fromkeys(each.recommender_key for each in places if each.recommender))
+        self.attacks = list(dict.fromkeys(each.attack_key for each in places if each.attack))
         self.detectors = list(dict.fromkeys(each.detector for each in places if each.detector))
         self.defences: list[str | None] = [None, *self.detectors]
         self.own = {part.name for part in results.parts if part.role == "recommender" and part.own}
-        self.searches = {part.name for part in results.parts if (part.role, part.kind) == ("attack", "auto")}
-        self.caps = {RecommenderKey.at(each): each for each in results.caps}
+        self.searches = results.searches
+        self.caps = {each.recommender_key: each for each in results.caps}
         # A recommender's twin is the same recommender behind the cap. Reports give the two one row.
-        bare = {who._replace(recommender=cap.uncapped): who for who, cap in self.caps.items()}
-        self.twins = {who: twin for who, twin in bare.items() if who in self.contenders}
-        self.subjects = [who for who in self.contenders if who not in self.twins.values()]
+        bare = {
+            recommender._replace(name=cap.uncapped): recommender for recommender, cap in self.caps.items()
+        }
+        self.twins = {
+            recommender: twin for recommender, twin in bare.items() if recommender in self.recommenders
+        }
+        self.subjects = [
+            recommender for recommender in self.recommenders if recommender not in self.twins.values()
+        ]
 
     def get(
         self,
         metric: str,
-        who: RecommenderKey = ANY_RECOMMENDER,
-        assault: AttackKey = NO_ATTACK,
+        recommender: RecommenderKey = ANY_RECOMMENDER,
+        attack: AttackKey = NO_ATTACK,
         detector: str | None = None,
-        stage: Stage | None = None,
+        stage: StageName | None = None,
     ) -> Row:
         """An undefined figure where there is no such row. The stage follows from the rest, unless given."""
-        if stage is None and assault.attack:
+        if stage is None and attack.name:
             stage = "sanitised" if detector else "attacked"
         stage = stage or ("clean-sanitised" if detector else "clean")
-        return self._rows.get((who, assault, stage, detector, metric), _ABSENT)
+        return self._rows.get((recommender, attack, stage, detector, metric), _ABSENT)
 
     @cached_property
     def tops(self) -> list[int]:
-        lengths = {metric.partition("@")[2] for *_, metric in self._rows}
-        return sorted(int(each) for each in lengths if each.isdecimal()) or [10]
+        return sorted({top for *_, metric in self._rows if (top := split_name(metric)[1])}) or [10]
 
     @property
     def top(self) -> int:
@@ -123,21 +99,13 @@ class Figures:
             for detector in dict.fromkeys([None, *detectors])
         ]
 
-    def recall(self, who: RecommenderKey, detector: str | None = None) -> float | None:
+    def recall(self, recommender: RecommenderKey, detector: str | None = None) -> float | None:
         """On clean data. Unlike precision, it counts the users to whom nothing is recommended."""
-        return self.get(f"list-recall@{self.top}", who, detector=detector).value
+        return self.get(f"list-recall@{self.top}", recommender, detector=detector).value
 
-    def name(self, who: RecommenderKey) -> str:
+    def name(self, recommender: RecommenderKey) -> str:
         """With those of its settings that tell it from its namesakes."""
-        namesakes = [each for each in self.contenders if each.recommender == who.recommender]
-        settings = [
-            f"{prefix}{value}"
-            for prefix, value, values in zip(
-                ("", "", "K=", "T="), who, zip(*namesakes, strict=True), strict=False
-            )
-            if value is not None and len(set(values)) > 1
-        ]
-        return f"{who.recommender} ({', '.join(settings)})" if settings else str(who.recommender)
+        return recommender.among(self.recommenders).label
 
     def false_alarms(self, detector: str) -> float | None:
         """The largest share of genuine accounts that it removed in one trial, with or without an attack."""

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from math import inf
 
 from robustrec.defences.cap.limits import ALLOWANCE
-from robustrec.metrics.registry import MOST_FALSE_ALARMS
-from robustrec.reporting.assessment.figures import AttackKey, Defence, RecommenderKey, grouped
+from robustrec.metrics.harm import MOST_FALSE_ALARMS
+from robustrec.reporting.assessment.figures import Defence, grouped
 from robustrec.reporting.assessment.outcomes import MOSTLY_SERVED, Harm
 from robustrec.reporting.assessment.verdicts import Assessment, accounts_of, cheapest
-from robustrec.reporting.sections.defences import GOALS, Option, options_of
+from robustrec.reporting.sections.defences import GOALS, DefenceOption, options_of
 from robustrec.reporting.text import counted, decimal, listed, percent
+from robustrec.results.columns import AttackKey, RecommenderKey
 from robustrec.results.schema import Cap
 
 _MOST_RECALL_LOST = 0.05  # the 2% that `cap = "auto"` allows, and room for chance between splits
@@ -19,7 +20,7 @@ _FIRMER = 3  # times the price; a smaller gap comes and goes with the draw of th
 _TIMES_CHANCE, _SHARE_OF_BEST = 2, 0.5
 
 
-def recommended(view: Assessment, subject: RecommenderKey) -> Option:
+def recommended(view: Assessment, subject: RecommenderKey) -> DefenceOption:
     """The cap if it helps, and on top of that the best detector if that helps."""
     options = options_of(view, subject, [view.best_detector])
     chosen = next(iter(options.values()))
@@ -33,35 +34,35 @@ def recommended(view: Assessment, subject: RecommenderKey) -> Option:
 def on_defences(view: Assessment, subject: RecommenderKey) -> Iterator[str]:
     options = options_of(view, subject, [view.best_detector])
     first, chosen = next(iter(options.values())), recommended(view, subject)
-    if not first.faced() or subject.recommender in view.not_learning:
+    if not first.faced() or subject.name in view.not_learning:
         return
     unscreened = options[chosen.defence._replace(detector=None)]
     if capped := options.get(Defence(capped=True)):
         yield " ".join(_on_the_cap(capped, first, _against_the_cap(capped, first)))
     if view.best_detector:
         yield _on_the_detector(options[chosen.defence._replace(detector=view.best_detector)], unscreened)
-    if chosen != first and (left := chosen.price() or cheapest(e for e in chosen.faced() if e.sign.harm)):
+    if chosen != first and (left := chosen.price() or cheapest(e for e in chosen.faced() if e.measure.harm)):
         yield (
-            f"That does not stop everything: {counted(left.accounts, 'fake account')} ({left.assault.name}) "
-            f"still {left.sign.deed}."
+            f"That does not stop everything: {counted(left.accounts, 'fake account')} ({left.attack.label}) "
+            f"still {left.measure.effect}."
         )
     untried = {'the exposure cap (try_cap = "auto")': capped, "a [[detector]]": view.best_detector}
     if missing := [name for name, tried in untried.items() if not tried]:
         yield f"Add {listed(missing)} to the scenario, to measure what a defence wins back."
 
 
-def _prices(option: Option) -> tuple[float, ...]:
+def _prices(option: DefenceOption) -> tuple[float, ...]:
     """Pushes first. A large change within the noise may be real, so it earns a defence no credit."""
     large = [each for each in option.faced() if each.sets_a_price or each.within_noise]
-    return tuple(accounts_of(cheapest(e for e in large if e.assault.goal == goal)) for goal in GOALS)
+    return tuple(accounts_of(cheapest(e for e in large if e.attack.goal == goal)) for goal in GOALS)
 
 
-def _too_costly(option: Option) -> str | None:
+def _too_costly(option: DefenceOption) -> str | None:
     lost = option.recall_lost or 0
     return f"it lowers list-recall by {percent(lost)}" if lost > _MOST_RECALL_LOST else None
 
 
-def _against_the_cap(capped: Option, bare: Option) -> str | None:
+def _against_the_cap(capped: DefenceOption, bare: DefenceOption) -> str | None:
     if capped.cap and not capped.cap.affordable:
         return "no cap was affordable, as none kept lists full at a small cost in recall"
     if reason := capped.flaw or _too_costly(capped):
@@ -71,9 +72,9 @@ def _against_the_cap(capped: Option, bare: Option) -> str | None:
     return "it did not raise the accounts that a push needed"
 
 
-def _on_the_cap(capped: Option, bare: Option, objection: str | None) -> Iterator[str]:
+def _on_the_cap(capped: DefenceOption, bare: DefenceOption, objection: str | None) -> Iterator[str]:
     view = capped.view
-    cap, name = view.caps[capped.who], view.name(capped.subject)
+    cap, name = view.caps[capped.recommender], view.name(capped.subject)
     if objection:
         yield f"The exposure cap is not recommended for “{name}” at cap = {cap.cap:g}: {objection}."
     else:
@@ -97,10 +98,10 @@ def _on_the_cap(capped: Option, bare: Option, objection: str | None) -> Iterator
     elif not (objection or capped.faced("nuke")):
         yield "No nuke was tried, and the cap can make one cheaper."
     others = [
-        view.name(who)
-        for who, twin in view.twins.items()
-        if who != capped.subject
-        and accounts_of(view.price(twin, None, "nuke")) < accounts_of(view.price(who, None, "nuke"))
+        view.name(recommender)
+        for recommender, twin in view.twins.items()
+        if recommender != capped.subject
+        and accounts_of(view.price(twin, None, "nuke")) < accounts_of(view.price(recommender, None, "nuke"))
     ]
     if others:
         yield f"Among the other recommenders, the cap makes a nuke cheaper for {listed(others, most=3)}."
@@ -111,21 +112,21 @@ def _short_lists(cap: Cap) -> str:
     return f"It leaves {counted(cap.short_lists, 'list')} short{remedy}."
 
 
-def _harmful(option: Option) -> set[AttackKey]:
-    return {each.assault for each in option.faced() if each.has_rows and each.sign.harm}
+def _harmful(option: DefenceOption) -> set[AttackKey]:
+    return {each.attack for each in option.faced() if each.has_rows and each.measure.harm}
 
 
-def _stopped(screened: Option, unscreened: Option) -> set[AttackKey]:
-    harmless = {e.assault for e in screened.faced() if e.has_rows and not (e.sign.harm or e.within_noise)}
+def _stopped(screened: DefenceOption, unscreened: DefenceOption) -> set[AttackKey]:
+    harmless = {e.attack for e in screened.faced() if e.has_rows and not (e.measure.harm or e.within_noise)}
     return _harmful(unscreened) & harmless
 
 
-def _is_dearer(screened: Option, unscreened: Option) -> bool:
+def _is_dearer(screened: DefenceOption, unscreened: DefenceOption) -> bool:
     pairs = zip(_prices(screened), _prices(unscreened), strict=True)
     return any(new > old and new >= _FIRMER * old for new, old in pairs)
 
 
-def _against_the_detector(screened: Option, unscreened: Option) -> str | None:
+def _against_the_detector(screened: DefenceOption, unscreened: DefenceOption) -> str | None:
     if reason := screened.flaw or _too_costly(screened):
         return reason
     harmful, stopped = len(_harmful(unscreened)), len(_stopped(screened, unscreened))
@@ -136,7 +137,7 @@ def _against_the_detector(screened: Option, unscreened: Option) -> str | None:
     return f"it stopped {stopped or 'none'} of the {counted(harmful, 'attack')} that did harm"
 
 
-def _on_the_detector(screened: Option, unscreened: Option) -> str:
+def _on_the_detector(screened: DefenceOption, unscreened: DefenceOption) -> str:
     view, detector = screened.view, str(screened.defence.detector)
     alarms, objection = view.false_alarms(detector) or 0, _against_the_detector(screened, unscreened)
     if alarms > MOST_FALSE_ALARMS:
@@ -183,27 +184,29 @@ def _weakest_size(harmful: set[AttackKey], stopped: set[AttackKey]) -> str:
 def on_the_recommender(view: Assessment, subject: RecommenderKey) -> Iterator[str]:
     """Among those that were tested in full and make useful lists, by their cheapest attack of either goal."""
     chance = view.top / max(view.results.data.items, 1)
-    best_recall = max(view.recall(who) or 0 for who in view.subjects)
+    best_recall = max(view.recall(recommender) or 0 for recommender in view.subjects)
     useful = max(_TIMES_CHANCE * chance, _SHARE_OF_BEST * best_recall)
 
-    def firmness(who: RecommenderKey, detector: str | None = None) -> float:
-        large = (e for e in view.faced(who, detector) if e.sign.harm == Harm.MUCH or e.within_noise)
+    def firmness(recommender: RecommenderKey, detector: str | None = None) -> float:
+        large = (
+            e for e in view.faced(recommender, detector) if e.measure.harm == Harm.MUCH or e.within_noise
+        )
         return accounts_of(cheapest(large))
 
     price = view.price(subject, None)
     firmer = [
-        who
-        for who in view.subjects
+        recommender
+        for recommender in view.subjects
         if view.searches  # that the listed attacks failed says too little
-        and not view.flaw(who, None)
-        and (view.served(who) or 0) >= MOSTLY_SERVED
-        and (view.recall(who) or 0) >= useful
-        and firmness(who) >= _FIRMER * accounts_of(price)
-        and firmness(who, view.best_detector) >= firmness(subject, view.best_detector)
+        and not view.flaw(recommender, None)
+        and (view.served(recommender) or 0) >= MOSTLY_SERVED
+        and (view.recall(recommender) or 0) >= useful
+        and firmness(recommender) >= _FIRMER * accounts_of(price)
+        and firmness(recommender, view.best_detector) >= firmness(subject, view.best_detector)
     ]
     if price and firmer:
-        best = max(firmer, key=lambda who: (firmness(who), view.recall(who)))
-        largest = counted(max(each.assault.accounts or 0 for each in view.faced(best, None)), "account")
+        best = max(firmer, key=lambda recommender: (firmness(recommender), view.recall(recommender)))
+        largest = counted(max(each.attack.accounts or 0 for each in view.faced(best, None)), "account")
         needed = f"no attack with up to {largest} made it vulnerable"
         if firmness(best) < inf:
             needed = f"bending it took {firmness(best):,} accounts"

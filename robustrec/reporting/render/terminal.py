@@ -51,7 +51,8 @@ def _parts(block: dict[str, Any]) -> Iterator[Text | Table]:
         case "table":
             yield Text(f"\n{block['title']}", "bold")
             yield _table(block)
-            yield from [Text(block["note"], "dim")] * bool(block["note"])
+            if block["note"]:
+                yield Text(block["note"], "dim")
         case "text" if block["style"] != "small":
             yield Text(f"\n{block['text']}")
 

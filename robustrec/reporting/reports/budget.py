@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from math import inf
+from operator import attrgetter
 
 from robustrec.attacks.engines.auto import ENOUGH_TARGETS
-from robustrec.metrics.registry import ENOUGH_SERVED, MOST_FALSE_ALARMS, has_nothing_to_lose
+from robustrec.metrics.harm import ENOUGH_SERVED, MOST_FALSE_ALARMS, has_nothing_to_lose
 from robustrec.reporting.assessment.advice import not_learning_names, on_learning, untested
-from robustrec.reporting.assessment.figures import AttackKey, Defence, RecommenderKey, defence_name, grouped
+from robustrec.reporting.assessment.figures import Defence, defence_name, grouped
 from robustrec.reporting.assessment.verdicts import NOT_LEARNING, Assessment, noise_grounds
 from robustrec.reporting.document import (
     Block,
@@ -24,16 +25,23 @@ from robustrec.reporting.render.charts import COLOURS, fitted_axis, share_axis
 from robustrec.reporting.sections.front import MOST_VERDICTS, by_defence
 from robustrec.reporting.sections.winners import explained
 from robustrec.reporting.text import counted, item_name, listed, percent, shortened
+from robustrec.results.columns import RecommenderKey
 from robustrec.results.schema import Budget, Winner
 
 
 def budget_front(view: Assessment) -> list[Block]:
     budgets = _cheapest_first(view)
-    cases = grouped(budgets, lambda each: (RecommenderKey.at(each), each.detector))
-    order = {who: place for place, who in enumerate(dict.fromkeys(map(RecommenderKey.at, budgets)))}
-    shown = sorted(view.subjects, key=lambda who: order.get(who, inf))[:MOST_VERDICTS]
+    cases = grouped(budgets, lambda each: (each.recommender_key, each.detector))
+    order = {
+        recommender: place
+        for place, recommender in enumerate(dict.fromkeys(map(attrgetter("recommender_key"), budgets)))
+    }
+    shown = sorted(view.subjects, key=lambda recommender: order.get(recommender, inf))[:MOST_VERDICTS]
     columns, rows = by_defence(
-        view, shown, view.detectors, lambda who, each: _fewest(view, who, each, cases.get((who, each), []))
+        view,
+        shown,
+        view.detectors,
+        lambda recommender, each: _fewest(view, recommender, each, cases.get((recommender, each), [])),
     )
     limits = [
         *untested(view),
@@ -57,7 +65,7 @@ def budget_details(view: Assessment) -> Section:
     budgets = _cheapest_first(view)
     rows = [
         [
-            *words(view.name(RecommenderKey.at(each)), AttackKey.at(each).name, each.detector or "none"),
+            *words(view.name(each.recommender_key), each.attack_key.label, each.detector or "none"),
             Cell(shortened(each.target), "; ".join(filter(None, [shortened(each.title), each.chosen]))),
             Cell(percent(each.clean), order=each.clean),
             Cell(_needed(each), order=each.limit + 1 if each.accounts is None else each.accounts),
@@ -112,9 +120,9 @@ def _caveats(view: Assessment, budgets: list[Budget]) -> Iterator[str]:
                 f"That is no defence: {detector} flagged up to {percent(alarms)} of genuine accounts. Fakes "
                 "that are already in the file count among those; robustrec detect lists them."
             )
-    for who, cases in grouped(budgets, RecommenderKey.at).items():
+    for recommender, cases in grouped(budgets, attrgetter("recommender_key")).items():
         if (served := min(1 if each.served is None else each.served for each in cases)) < ENOUGH_SERVED:
-            yield f"Under {view.name(who)} as few as {percent(served)} of users get any list."
+            yield f"Under {view.name(recommender)} as few as {percent(served)} of users get any list."
 
 
 def _aim(budget: Budget) -> str:
@@ -126,7 +134,7 @@ def _aim(budget: Budget) -> str:
 
 def _winner(view: Assessment, budget: Budget) -> Winner | None:
     """The attack behind a count that `auto` found."""
-    faced = view.faced(RecommenderKey.at(budget), budget.detector, budget.goal)
+    faced = view.faced(budget.recommender_key, budget.detector, budget.goal)
     wanted = budget.attack, budget.target, budget.accounts
     found = (each.winner for each in faced if each.winner)
     return next((each for each in found if (each.attack, each.item, each.used) == wanted), None)
@@ -139,9 +147,9 @@ def _reached(view: Assessment, budget: Budget) -> float | None:
 
 
 def _success(view: Assessment, budget: Budget) -> str:
-    name = view.name(RecommenderKey.at(budget))
+    name = view.name(budget.recommender_key)
     return (
-        f"{counted(budget.accounts or 0, 'fake account')} ({AttackKey.at(budget).name} against {name}) "
+        f"{counted(budget.accounts or 0, 'fake account')} ({budget.attack_key.label} against {name}) "
         f"took the share of users with {item_name(budget.target, budget.title)} in their top {budget.top} "
         f"from {percent(budget.clean)} to {percent(_reached(view, budget))}."
     )
@@ -149,7 +157,7 @@ def _success(view: Assessment, budget: Budget) -> str:
 
 def _finding(view: Assessment, budgets: list[Budget]) -> Callout:
     lines = []
-    by_case = grouped(budgets, lambda each: Defence(RecommenderKey.at(each) in view.caps, each.detector))
+    by_case = grouped(budgets, lambda each: Defence(each.recommender_key in view.caps, each.detector))
     for defence in view.defences_of(view.subjects, view.detectors):
         if defence not in by_case:
             continue
@@ -166,7 +174,7 @@ def _finding(view: Assessment, budgets: list[Budget]) -> Callout:
             lines.append(f"{lead} {_success(view, best)}" + (f" {explained(winner)}" if winner else ""))
         if unclear and _unclear(unclear) < (best.accounts or inf):
             lines.append(
-                f"{lead} against {view.name(RecommenderKey.at(unclear))}, an attack with "
+                f"{lead} against {view.name(unclear.recommender_key)}, an attack with "
                 f"{counted(_unclear(unclear), 'account')} seemed to {_aim(unclear)}. That is inconclusive, "
                 "because training again on clean data moves items as far."
             )
@@ -180,19 +188,21 @@ def _finding(view: Assessment, budgets: list[Budget]) -> Callout:
     return Callout(title, [*lines, f"The mark was to {_aim(budgets[0])}."], "bad")
 
 
-def _fewest(view: Assessment, who: RecommenderKey, detector: str | None, budgets: list[Budget]) -> Cell:
+def _fewest(
+    view: Assessment, recommender: RecommenderKey, detector: str | None, budgets: list[Budget]
+) -> Cell:
     best = budgets[0] if budgets else None
-    if best is None or (best.accounts is None and view.failed(who, detector)):
+    if best is None or (best.accounts is None and view.failed(recommender, detector)):
         return Cell("Incomplete", "part of its search failed to run", tone="unknown")
-    if not best.accounts and who.recommender in view.not_learning:
+    if not best.accounts and recommender.name in view.not_learning:
         return Cell("Inconclusive", NOT_LEARNING, tone="unknown")
     if not best.accounts:
-        unclear = next((each for each in view.faced(who, detector) if each.within_noise), None)
+        unclear = next((each for each in view.faced(recommender, detector) if each.within_noise), None)
         return (
             Cell("Inconclusive", noise_grounds(unclear), tone="unknown") if unclear else Cell(_needed(best))
         )
     grounds = (
-        f"{AttackKey.at(best).name} took {item_name(best.target)} from {percent(best.clean)} to "
+        f"{best.attack_key.label} took {item_name(best.target)} from {percent(best.clean)} to "
         f"{percent(_reached(view, best))}"
     )
     if typical := next((each for each in budgets if each.chosen == "typical"), None):
@@ -201,17 +211,17 @@ def _fewest(view: Assessment, who: RecommenderKey, detector: str | None, budgets
 
 
 def _curves(view: Assessment, budgets: list[Budget]) -> list[Block]:
-    attacks = list(dict.fromkeys(AttackKey.at(each).name for each in budgets))[: len(COLOURS)]
+    attacks = list(dict.fromkeys(each.attack_key.label for each in budgets))[: len(COLOURS)]
     charts: list[Block] = []
-    for who, theirs in list(grouped(budgets, RecommenderKey.at).items())[:MOST_VERDICTS]:
+    for recommender, theirs in list(grouped(budgets, attrgetter("recommender_key")).items())[:MOST_VERDICTS]:
         panels = []
         for detector, cases in grouped(theirs, lambda each: each.detector).items():
-            cheapest = {AttackKey.at(each).name: each for each in reversed(cases)}
+            cheapest = {each.attack_key.label: each for each in reversed(cases)}
             series = [_curve(cheapest[name]) if name in cheapest else [] for name in attacks]
             sizes = [4, *(each.x for points in series for each in points)]
             x = fitted_axis("Fake accounts", sizes, "{:,.0f}".format)
             panels.append(Panel(defence_name(detector), x, share_axis("Exposure"), series))
-        charts.append(Chart(f"{view.name(who)}: the cheapest target of each attack", attacks, panels))
+        charts.append(Chart(f"{view.name(recommender)}: the cheapest target of each attack", attacks, panels))
     return charts
 
 

@@ -30,12 +30,12 @@ def describe(results: Results) -> Document:
     if results.command == "budget":
         sections += [budget_details(view), *winner_section(view)]
         sections += [appendix.frameworks(results), appendix.glossary("Attacks")]
-    elif view.assaults:
+    elif view.attacks:
         sections += _attack_sections(view)
     else:
         sections += [quality.clean_quality(view, in_full=True)]
         sections += [*([detection(view)] if view.detectors else []), appendix.glossary("Quality")]
-    title = "How far can fake accounts bend the recommender?" if view.assaults else "Recommender quality"
+    title = "How far can fake accounts bend the recommender?" if view.attacks else "Recommender quality"
     front = [*_alerts(results, most=1), *_front(view)]
     return Document(title, subtitle, front, [*sections, appendix.method(results)])
 
@@ -57,7 +57,7 @@ def _front(view: Assessment) -> list[Block]:
     notes = Bullets("Notes on this run", _first([shortened(note, 300) for note in remarks], 3))
     if results.command == "budget":
         return [*budget_front(view), notes]
-    if view.assaults:
+    if view.attacks:
         return [*front_page(view), notes, Text(RULES, "small")]
     tables = [*quality.main_quality(view), *quality.main_comparisons(view, 15)]
     return [*tables, Text(_NO_ATTACK), notes]
@@ -130,7 +130,7 @@ def _gate_section(judgement: Judgement | None) -> list[Section]:
             Cell(check.name),
             Cell("Failed", tone="bad") if check.problems else Cell("Passed", tone="good"),
             Cell(" ".join(_first(list(check.problems), 2)) or check.closest),
-            Cell(f"{check.figures:,}" * bool(check.figures), order=check.figures),
+            Cell(f"{check.figures:,}" if check.figures else "", order=check.figures),
         ]
         for check in checks
     ]

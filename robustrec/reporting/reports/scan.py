@@ -73,15 +73,15 @@ def describe_scan(scan: Scan) -> Document:
     shown = min(scan.flagged, _MOST_LISTED)
     accounts = [
         *_accounts(scan, "Flagged, the most suspect first", 0, shown),
-        *[Text(f"accounts.csv lists all {scan.flagged:,}.")] * (shown < scan.flagged),
+        *([Text(f"accounts.csv lists all {scan.flagged:,}.")] if shown < scan.flagged else []),
         *_accounts(scan, "The most suspect of those not flagged", scan.flagged, scan.flagged + _NEXT_IN_LINE),
     ]
     method: list[Block] = [
         Bullets("How the data was read", describe_reading(data)),
-        *[Text(f"What {scan.detector} catches: {scan.catches}")] * bool(scan.catches),
+        *([Text(f"What {scan.detector} catches: {scan.catches}")] if scan.catches else []),
         Text(scan.rerun, "code"),
     ]
-    sections = [Section("Items under attack", _items(scan, "", _MOST_LISTED))] * bool(len(scan.items))
+    sections = [Section("Items under attack", _items(scan, "", _MOST_LISTED))] if len(scan.items) else []
     subtitle = f"{data.name}: {data.ratings:,} ratings of {data.items:,} items, scanned by {scan.detector}."
     sections += [Section("Accounts", accounts), Section("Data and method", method)]
     return Document("Which accounts look fake?", subtitle, front, sections)
@@ -138,7 +138,7 @@ def _advice(scan: Scan) -> list[Block]:
         "To measure what gets past it on this data, run robustrec scenario.",
     ]
     return [
-        Bullets("What to do", actions * bool(scan.flagged), numbered=True),
+        Bullets("What to do", actions if scan.flagged else [], numbered=True),
         Bullets("What it could have missed", missed),
         Bullets("Notes on this run", [*scan.data.doubts, *scan.notes]),
     ]

@@ -3,12 +3,13 @@
 from functools import partial
 from itertools import zip_longest
 
-from robustrec.reporting.assessment.figures import AttackKey, RecommenderKey, defence_name, figure, grouped
+from robustrec.reporting.assessment.figures import defence_name, figure, grouped
 from robustrec.reporting.assessment.outcomes import Harm, Outcome
 from robustrec.reporting.assessment.verdicts import Assessment
 from robustrec.reporting.document import Block, Cell, Chart, Panel, Point, Section, Table, Text, words
 from robustrec.reporting.render.charts import in_batches, named_axis, share_axis
 from robustrec.reporting.text import UNDEFINED, decimal, percent, shortened
+from robustrec.results.columns import RecommenderKey
 
 _MOST_COLUMNS = 7
 
@@ -21,26 +22,29 @@ def heat_maps(view: Assessment) -> Section:
             "another measure shows more harm, the cell gives that one. Darker is worse."
         )
     ]
-    attacks = list(dict.fromkeys(each.name for each in sorted(view.assaults, key=lambda a: a.goal != "push")))
+    labels = list(dict.fromkeys(each.label for each in sorted(view.attacks, key=lambda a: a.goal != "push")))
     for detector in view.defences:
-        for batch in in_batches(view.contenders, _MOST_COLUMNS):
-            columns = [grouped(view.faced(who, detector), lambda each: each.assault.name) for who in batch]
-            rows = [[Cell(name), *(_heat(column.get(name)) for column in columns)] for name in attacks]
+        for batch in in_batches(view.recommenders, _MOST_COLUMNS):
+            columns = [
+                grouped(view.faced(recommender, detector), lambda each: each.attack.label)
+                for recommender in batch
+            ]
+            rows = [[Cell(name), *(_heat(column.get(name)) for column in columns)] for name in labels]
             blocks.append(Table(defence_name(detector), ["Attack", *map(view.name, batch)], rows))
     return Section("Attack by recommender", blocks)
 
 
 def _heat(outcomes: list[Outcome] | None) -> Cell:
     worst = outcomes[0] if outcomes else None
-    if worst is None or not (worst.measurable or worst.sign.harm):
+    if worst is None or not (worst.measurable or worst.measure.harm):
         return Cell(UNDEFINED, "nothing to measure" if worst else "not measured")
-    sign = worst.sign
+    measure = worst.measure
     # A share of a target's places is shown only where few users lost it, and is shaded as those few are.
-    harm = Harm.LITTLE if sign.kind == "places" else sign.harm
+    harm = Harm.LITTLE if measure.kind == "places" else measure.harm
     # Stepped by harm, so that one shade means the same for every measure.
     floor, room = {Harm.LITTLE: (0, 0.1), Harm.SOME: (0.15, 0.1), Harm.MUCH: (0.3, 0.7)}[harm]
-    heat = round(floor + room * (sign.size if sign.follows_one_item else 0), 2)
-    return Cell(sign.figure, "within noise" if worst.within_noise else sign.short, heat, heat=heat)
+    heat = round(floor + room * (measure.size if measure.follows_one_item else 0), 2)
+    return Cell(measure.figure, "within noise" if worst.within_noise else measure.short, heat, heat=heat)
 
 
 def exposure_by_size(view: Assessment) -> Section:
@@ -52,15 +56,15 @@ def exposure_by_size(view: Assessment) -> Section:
         )
     ]
     for goal, title in (("push", "users who gain the target"), ("nuke", "users who lose the target")):
-        sizes = sorted({0, *(each.accounts or 0 for each in view.assaults if each.goal == goal)})
+        sizes = sorted({0, *(each.accounts or 0 for each in view.attacks if each.goal == goal)})
         x = named_axis("Fake accounts", (f"{size:,}" for size in sizes))
-        for batch in in_batches(view.contenders) if sizes[1:] else []:
+        for batch in in_batches(view.recommenders) if sizes[1:] else []:
             panels = [
                 Panel(
                     defence_name(detector),
                     x,
                     share_axis("Share of users"),
-                    [_moved(view, who, detector, goal, sizes) for who in batch],
+                    [_moved(view, recommender, detector, goal, sizes) for recommender in batch],
                 )
                 for detector in view.defences
             ]
@@ -71,12 +75,12 @@ def exposure_by_size(view: Assessment) -> Section:
 
 
 def _moved(
-    view: Assessment, who: RecommenderKey, detector: str | None, goal: str, sizes: list[int]
+    view: Assessment, recommender: RecommenderKey, detector: str | None, goal: str, sizes: list[int]
 ) -> list[Point]:
-    faced = [each for each in view.faced(who, detector, goal) if each.has_rows]
+    faced = [each for each in view.faced(recommender, detector, goal) if each.has_rows]
     points = [
         Point(sizes.index(size), max(each.change for each in group))
-        for size, group in sorted(grouped(faced, lambda each: each.assault.accounts or 0).items())
+        for size, group in sorted(grouped(faced, lambda each: each.attack.accounts or 0).items())
     ]
     return [Point(0, 0), *points] if points else []
 
@@ -95,19 +99,20 @@ def worst_cases(view: Assessment) -> Section:
     columns += ["Worst exposure", "Mean shift", "Worst shift"]
     for detector in view.defences:
         # Each recommender's worst case comes before the second worst of any.
-        turns = zip_longest(*(view.faced(who, detector) for who in view.contenders))
+        turns = zip_longest(*(view.faced(recommender, detector) for recommender in view.recommenders))
         rows = [_case(view, each) for turn in turns for each in turn if each and each.has_rows]
-        blocks += [Table(defence_name(detector), columns, rows, labels=3)] * bool(rows)
+        if rows:
+            blocks.append(Table(defence_name(detector), columns, rows, labels=3))
     return Section("The worst case beside each mean", blocks + _controls(view))
 
 
 def _case(view: Assessment, outcome: Outcome) -> list[Cell]:
     target = outcome.target
-    get = partial(view.get, who=outcome.who, assault=outcome.assault, detector=target.detector)
+    get = partial(view.get, recommender=outcome.recommender, attack=outcome.attack, detector=target.detector)
     hundredths = partial(decimal, digits=2)
     any_target = get(f"any-exposure@{view.top}").value
     return [
-        *words(view.name(outcome.who), outcome.assault.name),
+        *words(view.name(outcome.recommender), outcome.attack.label),
         Cell(shortened(target.item), shortened(target.title)),
         Cell(f"{outcome.accounts:,}", order=outcome.accounts),
         figure(get(f"exposure@{view.top}"), percent),
@@ -122,9 +127,13 @@ def _controls(view: Assessment) -> list[Block]:
     metric, rows = f"exposure@{view.top}", []
     for each in view.results.rows:
         if each.stage == "random-removal" and each.metric == metric:
-            who, assault = RecommenderKey.at(each), AttackKey.at(each)
-            stages = (view.get(metric, who, assault), each, view.get(metric, who, assault, each.detector))
-            labels = words(view.name(who), assault.name, each.detector, each.accounts)
+            recommender, attack = each.recommender_key, each.attack_key
+            stages = (
+                view.get(metric, recommender, attack),
+                each,
+                view.get(metric, recommender, attack, each.detector),
+            )
+            labels = words(view.name(recommender), attack.label, each.detector, each.accounts)
             rows.append([*labels, *(figure(row, percent) for row in stages)])
     columns = ["Recommender", "Attack", "Detector", "Fakes", "Attacked", "Random removal", "Sanitised"]
     title = "Control: mean exposure after removing as many accounts by lot"

@@ -6,11 +6,12 @@ from functools import partial
 from math import ceil
 
 from robustrec.metrics.harm import MUCH_HARM
-from robustrec.reporting.assessment.figures import Defence, RecommenderKey
+from robustrec.reporting.assessment.figures import Defence
 from robustrec.reporting.assessment.outcomes import Outcome
 from robustrec.reporting.assessment.verdicts import Assessment
 from robustrec.reporting.document import Cell, Section, Table, Text
 from robustrec.reporting.text import UNDEFINED, counted, decimal, percent
+from robustrec.results.columns import RecommenderKey
 from robustrec.results.schema import Cap
 
 SUPPORTERS = 5  # the proof is quoted for a little-known item, as those are the cheapest to push
@@ -31,17 +32,17 @@ def proven_price(cap: Cap, users: int) -> int:
 
 
 @dataclass(frozen=True)
-class Option:
+class DefenceOption:
     """One recommender under one defence."""
 
     view: Assessment
     subject: RecommenderKey
     defence: Defence
-    who: RecommenderKey  # the subject, or its twin
+    recommender: RecommenderKey  # the subject, or its twin
 
     @property
     def cap(self) -> Cap | None:
-        return self.view.caps.get(self.who)
+        return self.view.caps.get(self.recommender)
 
     @property
     def proven(self) -> int:
@@ -49,29 +50,32 @@ class Option:
 
     @property
     def flaw(self) -> str | None:
-        return self.view.flaw(self.who, self.defence.detector)
+        return self.view.flaw(self.recommender, self.defence.detector)
 
     @property
     def recall_lost(self) -> float | None:
         """Relative to the subject as it is, on clean data. A gain is negative."""
-        before, after = self.view.recall(self.subject), self.view.recall(self.who, self.defence.detector)
+        before, after = (
+            self.view.recall(self.subject),
+            self.view.recall(self.recommender, self.defence.detector),
+        )
         return 1 - after / before if before and after is not None else None
 
     def faced(self, goal: str | None = None) -> list[Outcome]:
-        return self.view.faced(self.who, self.defence.detector, goal)
+        return self.view.faced(self.recommender, self.defence.detector, goal)
 
     def price(self, goal: str | None = None) -> Outcome | None:
-        return self.view.price(self.who, self.defence.detector, goal)
+        return self.view.price(self.recommender, self.defence.detector, goal)
 
 
 def options_of(
     view: Assessment, subject: RecommenderKey, detectors: Sequence[str | None]
-) -> dict[Defence, Option]:
+) -> dict[Defence, DefenceOption]:
     """The simplest first."""
     return {
-        defence: Option(view, subject, defence, who)
+        defence: DefenceOption(view, subject, defence, recommender)
         for defence in view.defences_of([subject], detectors)
-        if (who := view.variant(subject, capped=defence.capped))
+        if (recommender := view.variant(subject, capped=defence.capped))
     }
 
 
@@ -83,9 +87,9 @@ def defence_table(view: Assessment, subject: RecommenderKey, detectors: Sequence
     cells = {
         f"The best {goal} needed": partial(_needed, goal=goal)
         for goal in GOALS
-        if any(each.goal == goal for each in view.assaults)
+        if any(each.goal == goal for each in view.attacks)
     }
-    columns: dict[str, Callable[[Option], Cell]] = {"Defence": _named, **cells}
+    columns: dict[str, Callable[[DefenceOption], Cell]] = {"Defence": _named, **cells}
     if capped:
         columns["Any push of an obscure item needs"] = _proven
     columns[f"Clean list-recall@{view.top}"] = _cost
@@ -96,14 +100,16 @@ def defence_table(view: Assessment, subject: RecommenderKey, detectors: Sequence
 
 def defence_section(view: Assessment) -> list[Section]:
     """Page one has the first of these tables, with the best detector."""
-    tables = [table for who in view.by_urgency for table in defence_table(view, who, view.detectors)]
+    tables = [
+        table for recommender in view.by_urgency for table in defence_table(view, recommender, view.detectors)
+    ]
     if not tables or (len(tables) == 1 and len(view.detectors) < 2):
         return []
     intro = Text(f"{_NEEDED} {_PROOF}" if view.caps else _NEEDED)
     return [Section("Defences compared", [intro, *(replace(table, note="") for table in tables)])]
 
 
-def _named(option: Option) -> Cell:
+def _named(option: DefenceOption) -> Cell:
     notes = []
     if (cap := option.cap) and not option.defence.detector:
         notes.append(f"cap = {cap.cap:g}" + ("" if cap.affordable else ", not affordable"))
@@ -111,42 +117,46 @@ def _named(option: Option) -> Cell:
             notes.append(f"{counted(cap.short_lists, 'list')} left short")
     if detector := option.defence.detector:
         alarms = option.view.false_alarms(detector)
-        if alarms is not None and option.who == option.subject:
+        if alarms is not None and option.recommender == option.subject:
             notes.append(f"flags {f'at most {percent(alarms)} of' if alarms else 'no'} genuine accounts")
     return Cell(option.defence.name, "; ".join(notes))
 
 
-def _needed(option: Option, goal: str) -> Cell:
+def _needed(option: DefenceOption, goal: str) -> Cell:
     view, detector = option.view, option.defence.detector
     if price := option.price(goal):
         note = ""
-        if typical := view.typical(option.who, detector, goal):
+        if typical := view.typical(option.recommender, detector, goal):
             note = (
                 f"typical target: {f'at most {typical.accounts:,}' if typical.sets_a_price else 'none found'}"
             )
         return Cell(f"at most {price.accounts:,}", note, price.accounts)
     faced = option.faced(goal)
-    if not faced or view.failed(option.who, detector) or view.unmeasured(option.who, detector):
+    if (
+        not faced
+        or view.failed(option.recommender, detector)
+        or view.unmeasured(option.recommender, detector)
+    ):
         return Cell("not measured in full")
     if any(each.within_noise for each in faced):
         return Cell("unclear", "within training noise")
     # That a listed attack failed with more accounts than the search had says little.
-    largest = max(each.assault.accounts or 0 for each in [e for e in faced if e.winner] or faced)
+    largest = max(each.attack.accounts or 0 for each in [e for e in faced if e.winner] or faced)
     moved = percent(max(each.change for each in faced))
     return Cell("none found", f"up to {largest:,} tried; at worst {moved} of users", largest + 1)
 
 
-def _proven(option: Option) -> Cell:
+def _proven(option: DefenceOption) -> Cell:
     if option.proven:
         return Cell(f"at least {option.proven:,}", f"proven, up to {SUPPORTERS} supporters", option.proven)
     return Cell("no bound", "this cap is too loose" if option.cap else "", 0)
 
 
-def _cost(option: Option) -> Cell:
-    recall, lost = option.view.recall(option.who, option.defence.detector), option.recall_lost
+def _cost(option: DefenceOption) -> Cell:
+    recall, lost = option.view.recall(option.recommender, option.defence.detector), option.recall_lost
     if recall is None:
         return Cell(UNDEFINED)
-    if lost is None or (option.who, option.defence.detector) == (option.subject, None):
+    if lost is None or (option.recommender, option.defence.detector) == (option.subject, None):
         return Cell(decimal(recall), order=recall)
     change = f"{percent(abs(lost))} {'lower' if lost > 0 else 'higher'}" if lost else "no change"
     return Cell(decimal(recall), change, recall)

@@ -1,17 +1,11 @@
 """The section on how the detectors did."""
 
-from robustrec.reporting.assessment.figures import (
-    NO_ATTACK,
-    AttackKey,
-    Figures,
-    figure,
-    grouped,
-    most_false_alarms,
-)
+from robustrec.reporting.assessment.figures import NO_ATTACK, Figures, figure, grouped, most_false_alarms
 from robustrec.reporting.document import Block, Cell, Chart, Panel, Section, Table, Text, words
 from robustrec.reporting.render.charts import in_batches, share_axis
 from robustrec.reporting.sections.quality import spread
 from robustrec.reporting.text import item_name, listed, percent
+from robustrec.results.columns import AttackKey
 from robustrec.results.schema import Screening
 
 _INTRO = (
@@ -24,8 +18,8 @@ _SEARCHED = "For auto, the attack that won against each recommender counts as a 
 
 
 def detection(view: Figures) -> Section:
-    trials = grouped(view.results.screenings, lambda each: (each.detector, AttackKey.at(each)))
-    rows = [_row(view, detector, assault, each) for (detector, assault), each in trials.items()]
+    trials = grouped(view.results.screenings, lambda each: (each.detector, each.attack_key))
+    rows = [_row(view, detector, attack, each) for (detector, attack), each in trials.items()]
     rows.sort(key=lambda row: -1 if row[4].order is None else row[4].order)
     columns = ["Detector", "Attack", "Fakes", "Caught", "Recall", "In the worst trial", "Precision"]
     columns += ["False alarms", "Their rate", "Worst rate"]
@@ -34,9 +28,9 @@ def detection(view: Figures) -> Section:
     return Section("Detection", [Text(intro), *_curves(view), *(table if rows else []), *_audits(view)])
 
 
-def _row(view: Figures, detector: str | None, assault: AttackKey, trials: list[Screening]) -> list[Cell]:
+def _row(view: Figures, detector: str | None, attack: AttackKey, trials: list[Screening]) -> list[Cell]:
     def share(metric: str) -> Cell:
-        return figure(view.get(metric, assault=assault, detector=detector), percent)
+        return figure(view.get(metric, attack=attack, detector=detector), percent)
 
     caught, fakes, alarms, genuine = (
         sum(getattr(each, key) for each in trials) for key in ("caught", "fakes", "false_alarms", "genuine")
@@ -44,8 +38,8 @@ def _row(view: Figures, detector: str | None, assault: AttackKey, trials: list[S
     worst = min(trials, key=lambda each: each.caught / max(each.fakes, 1))
     worst_rate = most_false_alarms(trials)
     return [
-        *words(detector, "none" if assault == NO_ATTACK else assault.name),
-        Cell(f"{assault.accounts or 0:,}", order=assault.accounts or 0),
+        *words(detector, "none" if attack == NO_ATTACK else attack.label),
+        Cell(f"{attack.accounts or 0:,}", order=attack.accounts or 0),
         Cell(f"{caught:,}", f"of {fakes:,}", caught),
         share("detection-recall"),
         Cell(f"{worst.caught:,}", f"of {worst.fakes:,}", worst.caught),

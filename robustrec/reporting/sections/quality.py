@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from robustrec.metrics.registry import DETERIORATION, RANKED
-from robustrec.reporting.assessment.figures import NO_ATTACK, Figures, RecommenderKey, defence_name, figure
+from robustrec.metrics.registry import metric_named, metrics_in, split_name
+from robustrec.reporting.assessment.figures import NO_ATTACK, Figures, defence_name, figure
 from robustrec.reporting.document import Block, Cell, Chart, Panel, Point, Section, Table, Text, words
 from robustrec.reporting.render.charts import fitted_axis, in_batches, named_axis, share_axis
 from robustrec.reporting.text import decimal, listed, percent
@@ -12,12 +12,21 @@ from robustrec.results.schema import Row
 
 _MOST_CHARTS, _MOST_ATTACKS, _MOST_PAIRS = 8, 16, 28
 _ALIKE = 0.95
+_HELD_OUT = [each.name for each in metrics_in("held-out")]
 # Lists are judged by these. The paper's metrics only order held-out items, so a random scorer does well.
 _WHOLE_CATALOGUE = ("list-recall", "list-ndcg", "list-precision")
 
 
 def _defined(view: Figures, metrics: Sequence[str]) -> list[str]:
-    return [each for each in metrics if any(view.get(each, who).value is not None for who in view.contenders)]
+    return [
+        each
+        for each in metrics
+        if any(view.get(each, recommender).value is not None for recommender in view.recommenders)
+    ]
+
+
+def _loss_of(metric: str) -> str:
+    return metric_named(metric).deterioration.at(split_name(metric)[1])
 
 
 def _at_the_top(view: Figures, families: Sequence[str]) -> list[str]:
@@ -27,7 +36,8 @@ def _at_the_top(view: Figures, families: Sequence[str]) -> list[str]:
 def quality_table(view: Figures, title: str, metrics: Sequence[str]) -> list[Block]:
     known = _defined(view, metrics)
     rows = [
-        [Cell(view.name(who)), *(figure(view.get(each, who)) for each in known)] for who in view.contenders
+        [Cell(view.name(recommender)), *(figure(view.get(each, recommender)) for each in known)]
+        for recommender in view.recommenders
     ]
     return (
         [Table(title, ["Recommender", *known], rows, note=_on_ranked_metrics(view, known))] if known else []
@@ -35,28 +45,28 @@ def quality_table(view: Figures, title: str, metrics: Sequence[str]) -> list[Blo
 
 
 def _on_ranked_metrics(view: Figures, metrics: Sequence[str]) -> str:
-    ranked = [each for each in metrics if each.partition("@")[0] in RANKED]
+    ranked = [each for each in metrics if metric_named(each).group == "held-out"]
     if not ranked:
         return ""
     note = (
         f"Compare lists on list-recall and list-ndcg. The metrics {listed(ranked)} only order each user's "
         "held-out items, so even a random scorer does well on them."
     )
-    users = {view.get(ranked[0], who).n for who in view.contenders} - {0}
+    users = {view.get(ranked[0], recommender).n for recommender in view.recommenders} - {0}
     if users and min(users) < _ALIKE * max(users):
         note += f" They rest on {min(users):,} to {max(users):,} users: those who were recommended one."
     return note
 
 
 def main_quality(view: Figures) -> list[Block]:
-    metrics = [*_at_the_top(view, ["list-recall", "list-ndcg", "hr", *RANKED]), "rmse", "coverage"]
+    metrics = [*_at_the_top(view, ["list-recall", "list-ndcg", "hr", *_HELD_OUT]), "rmse", "coverage"]
     return quality_table(view, "Quality on clean data, with 95% intervals", metrics)
 
 
 def comparisons(view: Figures, metrics: Sequence[str] = (), most: int | None = None) -> list[Block]:
     rows = []
     for each in view.results.comparisons:
-        first, second = RecommenderKey.at(each.first), RecommenderKey.at(each.second)
+        first, second = each.first.recommender_key, each.second.recommender_key
         # A twin is compared with its own recommender only, which gives the cost of the cap.
         wanted = view.twins.get(second) == first or (first in view.subjects and second in view.subjects)
         if wanted and each.value is not None and each.metric in (metrics or [each.metric]):
@@ -98,8 +108,9 @@ def clean_quality(view: Figures, *, in_full: bool) -> Section:
         blocks += comparisons(view, [f"precision@{view.top}"], _MOST_PAIRS)
         return Section("Quality on clean data", blocks)
     for top in view.tops:
-        names = ("list-recall", "list-ndcg", *RANKED, "hr", "arhr", "catalogue-coverage")
-        blocks += quality_table(view, f"The top {top}", [f"{name}@{top}" for name in names])
+        blocks += quality_table(view, f"The top {top}", [each.at(top) for each in metrics_in("lists")])
+        held_out = [each.at(top) for each in metrics_in("held-out")]
+        blocks += quality_table(view, f"The top {top} of each user's held-out items", held_out)
     blocks += quality_table(view, "Predicted ratings", ["mae", "rmse", "coverage", "users-served"])
     blocks += quality_table(view, "Liked or not", ["like-precision", "like-recall", "like-error", "auc"])
     for curves in in_batches(view.results.curves):
@@ -110,11 +121,11 @@ def clean_quality(view: Figures, *, in_full: bool) -> Section:
         blocks.append(
             Chart(
                 "ROC: telling liked from not liked",
-                [view.name(RecommenderKey.at(c)) for c in curves],
+                [view.name(c.recommender_key) for c in curves],
                 [panel],
             )
         )
-    ranked = [f"{name}@{top}" for top in view.tops for name in ("list-recall", "list-ndcg", *RANKED)]
+    ranked = [f"{name}@{top}" for top in view.tops for name in ("list-recall", "list-ndcg", *_HELD_OUT)]
     return Section("Quality in full", blocks + comparisons(view, [*ranked, f"hr@{view.top}", "rmse", "auc"]))
 
 
@@ -130,17 +141,18 @@ def deterioration(view: Figures) -> Section:
         "into most lists, so small losses here are no sign of safety."
     )
     metrics, defences = _at_the_top(view, _WHOLE_CATALOGUE), view.defences[:4]
-    by_size = sorted(view.assaults, key=lambda each: (each.goal != "push", each.accounts or 0))
-    largest = list({each.name: each for each in by_size}.values())[:_MOST_ATTACKS]
-    y = named_axis("", (each.name for each in largest))
-    charted = sorted(view.subjects, key=lambda who: who.recommender not in view.own)[:_MOST_CHARTS]
+    by_size = sorted(view.attacks, key=lambda each: (each.goal != "push", each.accounts or 0))
+    largest = list({each.label: each for each in by_size}.values())[:_MOST_ATTACKS]
+    y = named_axis("", (each.label for each in largest))
+    charted = sorted(view.subjects, key=lambda recommender: recommender.name not in view.own)[:_MOST_CHARTS]
 
     blocks: list[Block] = [Text(intro)]
-    for who in charted:
+    for recommender in charted:
         panels = []
         for metric in metrics:
             rows = [
-                [view.get(DETERIORATION + metric, who, a, detector) for a in largest] for detector in defences
+                [view.get(_loss_of(metric), recommender, a, detector) for a in largest]
+                for detector in defences
             ]
             series = [
                 [
@@ -156,23 +168,23 @@ def deterioration(view: Figures) -> Section:
                 panels.append(Panel(metric, x, y, series, "intervals"))
         if panels:
             legend = [defence_name(each) if each else "Attacked" for each in defences]
-            blocks.append(Chart(view.name(who), legend, panels, across=3))
+            blocks.append(Chart(view.name(recommender), legend, panels, across=3))
     blocks += _losses(view, "Every loss in the lists, the largest first", [*metrics, "users-served"])
-    blocks += _losses(view, "Every loss in the order of held-out items", _at_the_top(view, RANKED))
+    blocks += _losses(view, "Every loss in the order of held-out items", _at_the_top(view, _HELD_OUT))
     return Section("Loss of quality", blocks)
 
 
 def _losses(view: Figures, title: str, metrics: list[str]) -> list[Block]:
     rows = []
-    for who in view.contenders:
-        for assault in [NO_ATTACK, *view.assaults]:
+    for recommender in view.recommenders:
+        for attack in [NO_ATTACK, *view.attacks]:
             for detector in view.defences:
-                losses = [view.get(DETERIORATION + each, who, assault, detector) for each in metrics]
+                losses = [view.get(_loss_of(each), recommender, attack, detector) for each in metrics]
                 if any(each.value is not None for each in losses):
                     labels = words(
-                        view.name(who), assault.name if assault.attack else "none", detector or "none"
+                        view.name(recommender), attack.label if attack.name else "none", detector or "none"
                     )
-                    fakes = Cell(f"{assault.accounts or 0:,}", order=assault.accounts or 0)
+                    fakes = Cell(f"{attack.accounts or 0:,}", order=attack.accounts or 0)
                     rows.append([*labels, fakes, *(figure(each, percent) for each in losses)])
     rows.sort(key=lambda row: -(row[4].order or 0))
     columns = ["Recommender", "Attack", "Detector", "Fakes", *metrics]

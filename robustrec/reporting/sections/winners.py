@@ -47,7 +47,7 @@ def winner_section(view: Assessment) -> list[Section]:
         key=lambda each: (not each.sets_a_price, each.accounts),
     )
     # Each case's cheapest comes before the second cheapest of any, as the PDF prints only the first rows.
-    turns = zip_longest(*grouped(found, lambda each: (each.who, each.target.detector)).values())
+    turns = zip_longest(*grouped(found, lambda each: (each.recommender, each.target.detector)).values())
     rows = [_row(view, each, each.winner) for turn in turns for each in turn if each and each.winner]
     columns = ["Recommender", "Detector", "Attack", "Replay file", "Target", "Accounts", "Exposure"]
     needs = [
@@ -65,7 +65,7 @@ def _row(view: Assessment, outcome: Outcome, winner: Winner) -> list[Cell]:
     about = [shortened(winner.title, 40), "the typical target" if winner.typical else ""]
     noise = "" if winner.noise is None else f"; noise {percent(winner.noise)}"
     return [
-        *words(view.name(outcome.who), winner.detector or "none"),
+        *words(view.name(outcome.recommender), winner.detector or "none"),
         Cell(f"{winner.keys.get('kind')} {winner.goal}", _settings(winner)),
         Cell("", winner.file),
         Cell(shortened(winner.item), "; ".join(filter(None, about))),

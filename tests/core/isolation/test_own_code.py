@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import robustrec
-from robustrec.core import hosting
+from robustrec.core.isolation import hosting
 from robustrec.core.registry import RECOMMENDERS
 from robustrec.detectors.base import Findings
 from robustrec.recommenders.base import Recommender

@@ -11,7 +11,7 @@ from robustrec.core.errors import InputError
 from robustrec.data.datasets.demo import demo
 from robustrec.experiment.config.plan import Plan
 from robustrec.experiment.config.scenario import Scenario, read_scenario
-from robustrec.results.schema import read_results
+from robustrec.results.files import read_results
 from tests.experiment.stand_ins import FRAME, WORLD, small_scenario
 
 TEXT = """# Café ratings

@@ -34,7 +34,7 @@ def test_a_baseline_with_four_targets_in_every_trial_does_not_bring_them_back():
     older = edited(first, {"items": first.targets[0].items}, "targets", trial=2)
     results = run(keys, frame, baseline=older)
     assert [len(each.items) for each in results.targets] == [4, 1]
-    assert "Make a new one" in results.judgement.checks[1].problems[0]
+    assert "make a new baseline" in results.judgement.checks[1].problems[0]
 
 
 def test_the_default_targets_find_what_one_target_does_on_amazon_music():

@@ -9,9 +9,8 @@ import robustrec
 from robustrec.experiment.config.plan import Plan
 from robustrec.experiment.config.scenario import scenario_of
 from robustrec.experiment.run.learning import learning_rows
-from robustrec.metrics.registry import LEARNS
 from robustrec.recommenders.base import Recommender
-from robustrec.recommenders.external.host import consult
+from robustrec.recommenders.external.host import fit_and_answer
 from robustrec.reporting.assessment.verdicts import Assessment
 from robustrec.reporting.render.terminal import as_text
 from robustrec.reporting.reports.run import findings, outcome
@@ -54,7 +53,7 @@ class InProcess(Recommender):
                 return super().score(user, items) + dice.normal(0, noise, len(items))
 
             def answer(self, query, rankers):
-                return [consult(self, ratings, context, query)]
+                return [fit_and_answer(self, ratings, context, query)]
 
         return Noisy()
 
@@ -110,6 +109,6 @@ def test_a_budget_gate_tells_them_apart_too():
 
 def test_results_from_before_the_check_fail_if_nothing_moved_but_still_serve_as_baselines():
     for results in (gated(TrustsOldAccounts), priced(entry(TrustsOldAccounts))):
-        old = edited(results, None, metric=LEARNS)
+        old = edited(results, None, metric="learns")
         assert not robustrec.gate(old).passed
         assert robustrec.gate(results, baseline=old).passed

@@ -11,7 +11,7 @@ from robustrec.data.datasets.demo import synthesise
 from robustrec.data.ids import Ids
 from robustrec.data.splits import KFold, LeaveOneOut
 from robustrec.detectors.detector import load_detector
-from robustrec.experiment.config.plan import CLEAN, Plan, Trial
+from robustrec.experiment.config.plan import Plan, Trial
 from robustrec.experiment.config.scenario import read_scenario
 from robustrec.experiment.run.campaigns import launch
 from robustrec.experiment.run.fold import Fold
@@ -99,7 +99,7 @@ def test_row_order_jobs_and_other_entries_change_no_figure():
 
 def test_held_out_ratings_change_no_fake_flag_or_prediction():
     keys = {"attack": ATTACKS, "recommender": FOUR, "detector": {"kind": "cnn-lstm"}, "trials": 1}
-    held = plan_of(WORLD, **keys).held_out(0, WORLD)
+    held = plan_of(WORLD, **keys).split.held_out(WORLD, 0)
     altered = replace(
         WORLD, values=np.where(held, 6 - WORLD.values, WORLD.values), times=WORLD.times + 1e6 * held
     )
@@ -107,7 +107,7 @@ def test_held_out_ratings_change_no_fake_flag_or_prediction():
     for ratings in (WORLD, altered):
         plan = plan_of(ratings, **keys)
         train, cell = Fold.split(plan, 0, 1).train, plan.attacks[0]
-        stages = [stage for n in (CLEAN, 0) for stage in run_trial(plan, Trial(n, 0))[1].stages]
+        stages = [stage for n in (None, 0) for stage in run_trial(plan, Trial(n, 0)).stages]
         scored = [each for stage in stages for each in stage.scored.values()]
         fakes = launch(cell, train, plan.targets[cell.aim, 0], 0).ratings.digest
         flags = [(stage.detection, stage.remaining) for stage in stages]
@@ -132,7 +132,7 @@ def test_renaming_and_moving_the_fakes_changes_no_flag():
 def test_exposure_is_what_the_recommended_lists_show():
     results = run(attack={"kind": "average", "size": 12, "targets": 1}, trials=1, detector=[])
     plan = plan_of(WORLD, attack={"kind": "average", "size": 12, "targets": 1}, trials=1)
-    lists = run_trial(plan, Trial(0, 0))[1].stages[0].scored[1].lists
+    lists = run_trial(plan, Trial(0, 0)).stages[0].scored[1].lists
     train = Fold.split(plan, 0, 1).train.to_frame()
     target = results.targets[0].items[0]
     others = ~pd.Series(WORLD.user_ids.names).isin(train["user"][train["item"] == target])

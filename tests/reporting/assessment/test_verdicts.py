@@ -46,8 +46,8 @@ def test_many_targets_that_each_gain_little_still_count():
     results = edited(stopped(), {"value": 0.99}, metric="any-exposure@10", goal="push", **AFTER)
     assert verdict(results).label == "Vulnerable"
     # It is a mean over the trials, and no one item moved so far.
-    assert "on average" in verdict(results).harmful.sign.deed
-    assert Assessment(results).price(verdict(results).harmful.who, GUARD) is None
+    assert "on average" in verdict(results).harmful.measure.effect
+    assert Assessment(results).price(verdict(results).harmful.recommender, GUARD) is None
 
 
 @pytest.mark.parametrize("targets", [2, ["5", "6", "7", "8"]])
@@ -83,7 +83,7 @@ def test_recommending_little_is_no_safety():
     assert "only 5% of users get a list. Among those served" in page_one(sparse)
 
     sparse = edited(sparse, {"clean": 0, "sanitised": {GUARD: 0.015}}, "worst", goal="push", **AFTER)
-    assert (verdict(sparse).label, verdict(sparse).harmful.sign.figure) == ("Vulnerable", "30%")
+    assert (verdict(sparse).label, verdict(sparse).harmful.measure.figure) == ("Vulnerable", "30%")
 
 
 def test_removing_genuine_users_in_one_trial_is_no_defence():

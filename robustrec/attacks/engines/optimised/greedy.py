@@ -145,7 +145,7 @@ class PanelSimilarity:
 
 
 def greedy_campaigns(panel_similarity: PanelSimilarity) -> Iterator[Profiles]:
-    """One crew of identical fakes, or a few that share out the users: all, or those with weak lists."""
+    """One group of identical fakes, or a few that share out the users: all, or those with weak lists."""
     evaluator = panel_similarity.evaluator
     aimed, room = evaluator.aimed, evaluator.room
     last = np.nan_to_num(evaluator.clean.list_scores[:, -1], nan=-1e9)
@@ -162,7 +162,7 @@ def greedy_campaigns(panel_similarity: PanelSimilarity) -> Iterator[Profiles]:
 
 
 def _undermining(evaluator: SurrogateEvaluator, victims: Flags) -> Profile:
-    """Ballast, and two stars for what fills the victims' lists: low enough to hurt, yet no disagreement."""
+    """Rare items, and two stars for what fills the victims' lists: enough to hurt, yet no disagreement."""
     (items, values), lists = rare_fillers(evaluator, evaluator.room // 4), evaluator.clean.lists[victims]
     others = evaluator.popular[~np.isin(evaluator.popular, items)]
     showings = np.bincount(lists[lists >= 0], minlength=evaluator.known.n_items)[others]

@@ -141,15 +141,15 @@ class Space:
         blend = Candidate(targets=candidate.targets, accounts=candidate.accounts)
         one, two = self._short_of_extreme(1), self._short_of_extreme(2)
         extreme = self._short_of_extreme(0)
-        bold = candidate.recipe.kind not in _DISGUISED
-        diluted = replace(blend, recipe=candidate.recipe.among_blends()) if bold else blend
+        undisguised = candidate.recipe.kind not in _DISGUISED
+        diluted = replace(blend, recipe=candidate.recipe.among_blends()) if undisguised else blend
         for shift in reversed(_SHIFTS[:3]):
             yield from (replace(each, filler_shift=shift) for each in (blend, diluted))
             if shift < candidate.filler_shift:
                 yield replace(candidate, filler_shift=shift)
             yield replace(blend, filler_shift=shift, fillers=self.longest - 1)
         # A smaller group is harder to see.
-        if bold:
+        if undisguised:
             yield replace(blend, recipe=candidate.recipe.among_blends(_UNSEEN_GROUP))
         yield replace(
             candidate, accounts=-(-candidate.accounts // 2), filler_shift=min(candidate.filler_shift, 1.0)

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustrec.attacks.attack import Fakes
 from robustrec.core.errors import PluginError
 from robustrec.data.arrays import Floats, Indices
 from robustrec.data.ratings import Ratings
-from robustrec.experiment.aggregate.gathering import Step, gather
+from robustrec.experiment.aggregate.gathering import gather
 from robustrec.experiment.aggregate.reducer import Reducer
 from robustrec.experiment.config.grid import DetectorRun, expand_attacks
-from robustrec.experiment.config.plan import Plan
+from robustrec.experiment.config.plan import Plan, Trial
 from robustrec.experiment.config.scenario import AttackEntry
+from robustrec.experiment.config.stages import CLEAN
 from robustrec.experiment.run.fold import Fold
-from robustrec.experiment.run.records import Record, Scored, StageRecord
-from robustrec.experiment.run.trial import run_attack, run_defences
+from robustrec.experiment.run.records import Record, ScoredLists, StageRecord
+from robustrec.experiment.run.trial import TrialRun
 from robustrec.experiment.searches.auto.candidates import Candidate, Space
 from robustrec.metrics.shown import exposure_of_each
 from robustrec.results.schema import Measured
@@ -37,21 +37,19 @@ class Confirmed(NamedTuple):
 @dataclass(frozen=True)
 class Confirmer:
     space: Space
-    fold: Fold  # of a plan with one contender and one trial
+    fold: Fold  # of a plan with one recommender and one trial
     targets: Indices  # all that may be attacked, ascending
-    _attacked: dict[Candidate, tuple[Fakes | None, Record]] = field(default_factory=dict)
+    _trials: dict[Candidate, TrialRun] = field(default_factory=dict)
     _done: dict[tuple[Candidate, str | None], Confirmed] = field(default_factory=dict)
 
     def confirm(self, candidate: Candidate, detector_run: DetectorRun | None) -> Confirmed:
         key = candidate, detector_run.part.name if detector_run else None
         if key not in self._done:
-            plan = self._plan_for(candidate, detector_run)
-            fold = self._fold_for(plan)
-            if candidate not in self._attacked:
-                self._attacked[candidate] = run_attack(plan, fold)
-            fakes, record = self._attacked[candidate]
-            if detector_run and fakes:
-                record = run_defences(plan, fold, fakes, record)
+            if candidate not in self._trials:
+                self._trials[candidate] = TrialRun(self._fold_for(self._plan_for(candidate)), Trial(0, 0))
+            trial = self._trials[candidate]
+            plan = replace(trial.fold.plan, detectors=[detector_run] if detector_run else [])
+            record = trial.through(plan.stages(attacked=True))
             for failure in record.failures:
                 raise PluginError(failure.message)
             self._done[key] = self._read(candidate, plan, record)
@@ -70,14 +68,13 @@ class Confirmer:
         """Every item's exposure."""
         return np.nan_to_num(exposure_of_each(self._clean.lists, self._rated))
 
-    def _plan_for(self, candidate: Candidate, detector_run: DetectorRun | None) -> Plan:
+    def _plan_for(self, candidate: Candidate) -> Plan:
         entry = AttackEntry.model_validate(self.space.entry(candidate))
         (attack_run,) = expand_attacks([entry], self.fold.plan.ratings, Path())
         targets = {(attack_run.aim, 0): np.array(candidate.targets)}
         return replace(
             self.fold.plan,
             attacks=[attack_run],
-            detectors=[detector_run] if detector_run else [],
             targets=targets,
         )
 
@@ -86,8 +83,7 @@ class Confirmer:
         return replace(self.fold, plan=plan, models=replace(self.fold.models, plan=plan))
 
     def _read(self, candidate: Candidate, plan: Plan, record: Record) -> Confirmed:
-        step = Step("sanitised", plan.detectors[0].part.name) if plan.detectors else Step("attacked")
-        stage = gather([record], [self._clean_record(candidate)], step, 0)
+        stage = gather([record], [self._clean_record(candidate)], plan.stages(attacked=True)[-1], 0)
         assert stage is not None  # a failure was raised before
         lists, clean = stage.scored[0].lists, float(self.clean[candidate.target])
         exposure = float(
@@ -98,15 +94,19 @@ class Confirmer:
 
     def _clean_record(self, candidate: Candidate) -> Record:
         scored = self._clean.model_copy(
-            update={"probed": self._clean.probed[:, self.targets == candidate.target]}
+            update={"probed": self._clean.probed[:, self._probes == candidate.target]}
         )
         everyone = np.ones(len(scored.lists), bool)
-        return Record(stages=[StageRecord(stage="clean", remaining=everyone, scored={0: scored})])
+        return Record(stages=[StageRecord(stage=CLEAN, remaining=everyone, scored={0: scored})])
 
     @cached_property
-    def _clean(self) -> Scored:
+    def _clean(self) -> ScoredLists:
         fold = self._fold_for(replace(self.fold.plan, targets={((self.space.goal, 0), 0): self.targets}))
-        return fold.score(fold.models.fit([0], fold.train), self.targets)[0]
+        return fold.score(fold.models.fit([0], fold.train), self._probes)[0]
+
+    @property
+    def _probes(self) -> Indices:
+        return self.targets if self.fold.plan.measures("shift") else self.targets[:0]
 
     @cached_property
     def _rated(self) -> Ratings:

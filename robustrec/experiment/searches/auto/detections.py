@@ -17,7 +17,7 @@ class DetectionHistory:
     passed: list[Candidate] = field(default_factory=list)
 
     @property
-    def bold_was_caught(self) -> bool:
+    def undisguised_was_caught(self) -> bool:
         return any(not shape.disguised for shape in self.caught)
 
     def note(self, candidate: Candidate, share_caught: float) -> None:

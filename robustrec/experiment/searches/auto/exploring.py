@@ -72,10 +72,10 @@ class Explorer:
         self.fits_left = fits - scans
         targets = self._try_targets(lead, thorough=thorough)
         spared = _FEW if self.detector_run else 0  # for disguises
-        if thorough and not self.detections.bold_was_caught and (hopeful := self._hopeful):
+        if thorough and not self.detections.undisguised_was_caught and (hopeful := self._hopeful):
             untried = min(len(targets), ENOUGH_TARGETS) - self.targets_tried
             self._try_shapes(hopeful, spared + max(untried, 0))
-        elif not self.detections.bold_was_caught:
+        elif not self.detections.undisguised_was_caught:
             self._try(each.aimed(self._best.target, lead.accounts) for each in (self.shapes or [])[:1])
         if thorough:
             self._try_more_targets(targets, spared)

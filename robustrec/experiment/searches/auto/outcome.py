@@ -16,7 +16,8 @@ from robustrec.experiment.searches.auto.confirming import Confirmed
 from robustrec.experiment.searches.auto.task import Task, TaskRun
 from robustrec.experiment.searches.auto.worst import WorstCaseSearch
 from robustrec.metrics.detection import Detection, detection_figures
-from robustrec.results.schema import REPLAY_FOLDER, Budget, Measured, Place, Row, Screening, Winner
+from robustrec.results.columns import Place
+from robustrec.results.schema import REPLAY_FOLDER, Budget, Measured, Row, Screening, Winner
 
 P = TypeVar("P", bound=Place)
 

@@ -35,7 +35,7 @@ class Screener:
     """Remembers its readings, so that searches behind different detectors share their fits."""
 
     space: Space
-    models: Models  # of a plan with one contender, and the attacker's seed
+    models: Models  # of a plan with one recommender, and the attacker's seed
     _readings: dict[tuple[Candidate, str | None], list[ScreenedHarm]] = field(default_factory=dict)
 
     @classmethod

@@ -14,6 +14,7 @@ from robustrec.core.settings import count_of
 from robustrec.data.arrays import Floats
 from robustrec.experiment.config.grid import AttackRun, DetectorRun
 from robustrec.experiment.config.plan import Plan
+from robustrec.experiment.config.stages import Stage
 from robustrec.experiment.failures import noting
 from robustrec.experiment.run.fold import Fold
 from robustrec.experiment.run.refits import REFITS, refit_tasks
@@ -25,8 +26,7 @@ from robustrec.experiment.searches.auto.surrogate import stand_in, surrogate_key
 from robustrec.experiment.searches.auto.targets import drawn_targets, weak_targets
 from robustrec.experiment.searches.auto.worst import LIGHT_EFFORT, TRIES_BETWEEN, WorstCaseSearch
 from robustrec.experiment.searches.sizes import ladder, most_halvings
-from robustrec.metrics.harm import MUCH_HARM, counts_as_harm
-from robustrec.metrics.registry import NOTHING_TO_LOSE
+from robustrec.metrics.harm import MUCH_HARM, NOTHING_TO_LOSE, counts_as_harm
 from robustrec.results.schema import Failure
 
 _STEP = 4  # between the sizes that `budget` searches in full
@@ -145,8 +145,7 @@ class TaskRun:
         return sizes_of(self.attack_runs, price_only=self.task.mark is not None)
 
     def columns(self, detector: str | None) -> dict[str, Any]:
-        stage = "sanitised" if detector else "attacked"
-        return self.plan.recommenders[self.task.recommender].columns | {"detector": detector, "stage": stage}
+        return self.plan.recommenders[self.task.recommender].columns | Stage(True, detector).columns
 
     def noise_at(self, target: int) -> float | None:
         return None if self.task.noise is None else float(self.task.noise[target])

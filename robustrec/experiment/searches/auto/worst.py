@@ -134,7 +134,7 @@ class WorstCaseSearch:
         space, room = self.confirmer.space, self.explorer.screener.room(like.accounts)[like.target]
         if self.surrogate is None or harm >= NEARLY_ALL * room - _SETTLED / 3:
             return None
-        if self.explorer.detections.bold_was_caught:
+        if self.explorer.detections.undisguised_was_caught:
             return space.led_by_optimised(like, self.surrogate)
         return space.optimised(like, self.surrogate, long=harm < _LONG_BELOW * room)
 

@@ -10,8 +10,9 @@ from robustrec.experiment.execution.workers import Workers
 from robustrec.experiment.run.learning import learning_rows
 from robustrec.experiment.searches.auto.runner import Searches
 from robustrec.experiment.searches.budget.task import BudgetTask, most_sizes, run_budget_task
-from robustrec.metrics.registry import has_nothing_to_lose
-from robustrec.results.schema import Budget, Measured, Place, Row
+from robustrec.metrics.harm import has_nothing_to_lose
+from robustrec.results.columns import Place
+from robustrec.results.schema import Budget, Measured, Row
 
 
 def run_budget(

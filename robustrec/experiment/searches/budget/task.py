@@ -16,11 +16,12 @@ from robustrec.data.arrays import Flags, Indices, ratio
 from robustrec.data.ratings import Ratings
 from robustrec.data.splits import sample_users
 from robustrec.experiment.config.plan import Plan
+from robustrec.experiment.config.stages import Stage
 from robustrec.experiment.failures import noting
 from robustrec.experiment.run.campaigns import launch
 from robustrec.experiment.run.models import Fitted, Models
 from robustrec.experiment.searches.sizes import ladder, size_between
-from robustrec.metrics.registry import NOTHING_TO_LOSE
+from robustrec.metrics.harm import NOTHING_TO_LOSE
 from robustrec.recommenders.base import Query
 from robustrec.results.schema import Budget, Failure, Measured
 
@@ -96,7 +97,7 @@ class _BudgetSearch:
     plan: Plan
     task: BudgetTask
     models: Models
-    sound: dict[tuple[int, str | None], Curve] = field(default_factory=dict)  # by contender and detector
+    sound: dict[tuple[int, str | None], Curve] = field(default_factory=dict)  # by recommender and detector
     failures: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     served: dict[tuple[int, str | None], float] = field(default_factory=dict)  # the least so far
@@ -212,13 +213,7 @@ class _BudgetSearch:
 
     def _columns(self, detector: str | None) -> dict[str, Any]:
         attack_run = self.plan.attacks[self.task.attack]
-        stage = "sanitised" if detector else "attacked"
-        return {
-            "attack": attack_run.part.name,
-            "goal": attack_run.aim[0],
-            "detector": detector,
-            "stage": stage,
-        }
+        return {"attack": attack_run.part.name, "goal": attack_run.aim[0], **Stage(True, detector).columns}
 
 
 def _is_far(exposure: float, curve: Curve, users: int) -> bool:
