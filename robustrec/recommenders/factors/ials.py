@@ -30,7 +30,8 @@ class ImplicitALS(Recommender):
     # Where those two are not given, they follow the data. Sparse data has more zeros to outweigh,
     # and a ridge that suits a large log would leave nothing of a small one.
     weight_scale: float = Field(default=1.5, gt=0, le=100)  # times sqrt(users * items / interactions)
-    ridge_scale: float = Field(default=0.05, ge=0.001)  # times sqrt(interactions)
+    ridge_scale: float = Field(default=0.3, ge=0.01)  # times sqrt(interactions)
+    ridge_limit: float = Field(default=45.0, ge=0.01)  # where that stops, as more gained nothing
     passes: int = Field(default=8, ge=1)  # with `relaxation`, as good as about 15 plain ones
     steps: int = Field(default=2, ge=1)  # of conjugate gradients; with one, an attacked item overshoots
     relaxation: float = Field(default=1.4, ge=1, lt=2)  # how far each update goes; 1 is plain ALS
@@ -64,7 +65,7 @@ class ImplicitALS(Recommender):
     def weight_and_ridge(self, counted: Ratings) -> tuple[float, float]:
         pairs = np.count_nonzero(counted.user_counts) * np.count_nonzero(counted.item_counts)
         weight = self.weight or self.weight_scale * float(pairs / len(counted)) ** 0.5
-        return weight, self.ridge or self.ridge_scale * len(counted) ** 0.5
+        return weight, self.ridge or min(self.ridge_scale * len(counted) ** 0.5, self.ridge_limit)
 
 
 def _strengths(counted: Ratings) -> Floats:

@@ -1,4 +1,4 @@
-"""Co-visitation: "people who took this also took", weighted as in RP3beta (Paudel et al. 2017)."""
+"""Co-visitation: "people who took this also took", with weights like those of RP3beta."""
 
 from dataclasses import dataclass
 
