@@ -42,6 +42,15 @@ RECOMMENDERS = {
     "ials": Listing(
         "robustrec.recommenders.factors.ials:ImplicitALS", "Weighted matrix factorisation of interactions."
     ),
+    "bpr": Listing(
+        "robustrec.recommenders.neural.models:Bpr", "Matrix factorisation, trained to rank a user's items."
+    ),
+    "lightgcn": Listing(
+        "robustrec.recommenders.neural.models:LightGcn", "Vectors smoothed over the graph of users and items."
+    ),
+    "sasrec": Listing(
+        "robustrec.recommenders.neural.models:SasRec", "Self-attention that predicts a user's next item."
+    ),
     "bias": Listing("robustrec.recommenders.baselines:Bias", "Baseline: user and item biases."),
     "popularity": Listing(
         "robustrec.recommenders.baselines:Popularity", "Baseline: the items with the most users."
