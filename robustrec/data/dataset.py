@@ -3,22 +3,36 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
 from robustrec.core.settings import Settings
 from robustrec.data.arrays import Flags
+from robustrec.data.feedback import FeedbackName
 from robustrec.data.ratings import Ratings
 
 Copy = tuple[str, Callable[[Path], None]]
 """A file that is yet to be written: its suffix, and what writes it."""
 
 
+def _as_pairs(given: object) -> object:
+    if not isinstance(given, dict):
+        return given
+    several = {key: value if isinstance(value, list | tuple) else [value] for key, value in given.items()}
+    return tuple(f"{key}={','.join(map(str, values))}" for key, values in several.items())
+
+
+def _as_conditions(given: object) -> object:
+    given = _as_pairs([given] if isinstance(given, str) else given)
+    return (tuple(given) or None) if isinstance(given, list | tuple) else given
+
+
 def _as_text(separator: str) -> BeforeValidator:
     """Lets TOML and Python give as a list, a number or a path what the command line gives as text."""
 
     def convert(given: object) -> object:
+        given = _as_pairs(given)
         if isinstance(given, list | tuple):
             return separator.join(map(str, given))
         return str(given) if isinstance(given, int | float | Path) else given
@@ -29,10 +43,17 @@ def _as_text(separator: str) -> BeforeValidator:
 class ReadOptions(Settings):
     """What a user may say about their file: the CLI's reading options, and the keys of `[data]`."""
 
-    columns: Annotated[str | None, _as_text(",")] = None  # "user,item,rating[,time]", or "wide"
+    columns: Annotated[str | None, _as_text(",")] = None  # "user=A,item=B", "A,B,C", "wide" or "lists"
     scale: Annotated[str | None, _as_text(":")] = None  # "LOW:HIGH[:STEP]"
     missing: Annotated[str | None, _as_text(",")] = None  # what stands for "not rated": "0", "-1,99"
     items: Annotated[str | None, _as_text(",")] = None  # a file of titles and genres
+    where: Annotated[tuple[str, ...] | None, BeforeValidator(_as_conditions)] = None  # "COLUMN=VALUE"
+    values: Annotated[str | None, _as_text(",")] = None  # ratings in words: "like=1,dislike=0"
+    events: Annotated[str | None, _as_text(",")] = None  # the kinds to use: "view=1,purchase=5"
+    shared_ids: Literal["drop", "keep"] | None = None  # the rows of ids that may stand for many
+    dates: Literal["day-first", "month-first"] | None = None
+    table: Annotated[str | None, _as_text(",")] = None  # a sheet, a JSON array or a database's table
+    query: str | None = None  # SQL
 
 
 class DataSummary(Settings):
@@ -42,20 +63,23 @@ class DataSummary(Settings):
     digest: str
     users: int
     items: int
-    ratings: int
-    low: float
-    high: float
-    step: float
-    mean: float
+    ratings: int  # for events, the pairs of a user and an item
+    low: float | None  # these four are None for events
+    high: float | None
+    step: float | None
+    mean: float | None
     density: float
     duplicates: int = 0
     timestamps: bool = False
     notes: tuple[str, ...] = ()  # sentences: the format and columns, what was merged and left out
     doubts: tuple[str, ...] = ()  # the notes that the figures may hang on, which every command shows
     format: str = ""
-    columns: tuple[str, ...] = ()  # user, item, rating and any time, as `--columns` would name them
+    columns: tuple[str, ...] = ()  # the parts of the `--columns` that would choose the same
     rows: int = 0  # ratings + duplicates + unrated; cells, in a wide table
-    unrated: int = 0
+    unrated: int = 0  # left out, for whatever reason
+    unused_columns: tuple[str, ...] = ()
+    feedback: FeedbackName = "ratings"
+    events: int | None = None  # the rows that were kept, whatever their counts and weights
 
 
 @dataclass(frozen=True)
@@ -66,11 +90,16 @@ class Dataset:
     summary: DataSummary
     paths: tuple[Path, ...] = ()  # the files that were read
     copier: Callable[[Flags], Copy] | None = None
-    source: str | Path | None = None  # a built-in name or a path that gives it again, with `options`
+    # What gives it again, with `options`: a built-in name, paths, or a URL less its password.
+    source: str | Path | tuple[Path, ...] | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
 
     def copy_without(self, accounts: Flags) -> Copy:
         """The source in its own form, less the rows of the accounts marked by position."""
         if self.copier:
             return self.copier(accounts)
-        return ".csv", lambda path: self.ratings.without(accounts).to_frame().to_csv(path, index=False)
+        kept = self.ratings.without(accounts)
+        return (
+            ".csv",
+            lambda path: (kept if kept.log is None else kept.log).to_frame().to_csv(path, index=False),
+        )

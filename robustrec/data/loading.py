@@ -1,21 +1,18 @@
-"""The one way in: a name, a path, a DataFrame or a matrix becomes a Dataset."""
+"""The one way in: a name, paths, a database, a DataFrame or a matrix becomes a Dataset."""
 
-import os
-import re
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import Any, cast
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
-from robustrec.core.errors import InputError, suggest
+from robustrec.core.errors import InputError
 from robustrec.data.arrays import Flags
 from robustrec.data.dataset import Copy, Dataset, DataSummary, ReadOptions
-from robustrec.data.datasets import movielens
 from robustrec.data.datasets.demo import demo
+from robustrec.data.datasets.demo_events import demo_events
+from robustrec.data.feedback import Implicit
 from robustrec.data.ids import Ids
 from robustrec.data.io.companions import (
     read_candidates,
@@ -24,122 +21,134 @@ from robustrec.data.io.companions import (
     read_labels,
     read_profiles,
 )
-from robustrec.data.io.entries import Entries, long_entries, merge
+from robustrec.data.io.entries import Entries, long_entries
 from robustrec.data.io.files import File
-from robustrec.data.io.formats import read_table
-from robustrec.data.io.roles import given_roles, infer_roles
-from robustrec.data.io.table import RawTable
+from robustrec.data.io.merging import as_events, find_feedback, merge, without_shared_ids
+from robustrec.data.io.roles import find_roles
+from robustrec.data.io.sources import Source, open_source
+from robustrec.data.io.table import Doubt, RawTable, counted
 from robustrec.data.io.wide import looks_wide, wide_entries
 from robustrec.data.ratings import Ratings
 
-__all__ = ["load", "read_candidates", "read_columns", "read_labels", "read_profiles"]
+__all__ = ["BUILT_IN", "load", "read_candidates", "read_columns", "read_labels", "read_profiles", "read_test"]
+
+BUILT_IN = {"demo": demo, "demo-events": demo_events}
 
 
 def load(source: Any, options: ReadOptions | None = None, base: Path = Path()) -> Dataset:
-    """Read "demo", a MovieLens name, a path, "-" for standard input, a DataFrame or a SciPy sparse matrix.
+    """Read a built-in or MovieLens name, a file, a folder, a list of files, a database URL, "-" for standard
+    input, a DataFrame or a SciPy sparse matrix.
 
     Paths, `options.items` among them, are relative to `base`.
     """
+    if isinstance(source, list | tuple) and len(source) == 1:
+        (source,) = source
     if isinstance(source, Dataset):
         return source
     options = options or ReadOptions()
+    if isinstance(source, str) and source in BUILT_IN:
+        return _built_in(source, options)
     items = File.at(options.items, base) if options.items else None
-    if isinstance(source, pd.DataFrame):
-        return _read("DataFrame", source.copy(deep=False), options, items)
-    if sparse.issparse(source):
-        stored = sparse.coo_array(cast(Any, source))
-        frame = pd.DataFrame({"user": stored.row, "item": stored.col, "rating": stored.data})
-        return _read("matrix", frame, options, items)
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(
-            f"Cannot read a {type(source).__name__}. Give a path, a DataFrame or a sparse matrix."
-        )
-    if source == "demo":
-        notes = ["The built-in data is synthetic: it shows how robustrec works, not how your system does."]
-        if any(getattr(options, key) for key in ReadOptions.model_fields):
-            notes.append("Check: reading options have no effect on the built-in data.")
-        return Dataset(
-            demo(), _summary("demo", demo(), notes, format="built in", rows=len(demo())), source=source
-        )
-    file, beside = _locate(source, base)
-    name = "standard input" if source == "-" else os.fsencode(Path(source).name).decode(errors="replace")
-    dataset, path = _read(name or "ratings", file, options, items or beside), (base / source).absolute()
-    return dataset if source == "-" else replace(dataset, source=path if path.exists() else str(source))
-
-
-def _locate(source: Any, base: Path) -> tuple[File, File | None]:
-    """The ratings and, in an archive or folder laid out as MovieLens is, the item file beside them."""
-    path = base / source
-    if rating_files := _present(path, movielens.RATING_FILES):
-        return rating_files[0], next(iter(_present(path, movielens.ITEM_FILES)), None)
-    if isinstance(source, str) and re.fullmatch(r"(?i)ml-[\w-]{1,30}", source) and not path.is_file():
-        if source.lower() not in movielens.DIGESTS:
-            raise InputError(f"There is no file or dataset {source!r}. {suggest(source, movielens.DIGESTS)}")
-        source, base = movielens.fetch(source.lower()), Path()
-    archive = File.at(source, base)
-    has_items = any(PurePosixPath(name).name in movielens.ITEM_FILES for name in archive.members())
-    return archive.inside(movielens.RATING_FILES), archive.inside(movielens.ITEM_FILES) if has_items else None
-
-
-def _present(folder: Path, names: tuple[str, ...]) -> list[File]:
-    paths = (folder / f"{name}{ending}" for name in names for ending in ("", ".gz"))
-    return [File.at(path) for path in paths if os.path.isfile(path)]  # noqa: PTH113 (it never raises)
-
-
-def _read(name: str, source: File | pd.DataFrame, options: ReadOptions, items: File | None) -> Dataset:
-    table = read_table(source)
-    entries = _entries(table, options)
-    ratings = merge(entries, options.scale)
-    if items:
+    opened = open_source(source, options, base)
+    table = opened.read(options)
+    entries = without_shared_ids(_entries(table, options), options.shared_ids)
+    events, feedback, notes = as_events(entries), find_feedback(entries), entries.notes
+    account = {
+        "format": table.format,
+        "columns": entries.columns,
+        "unused_columns": entries.unused,
+        "unrated": entries.unrated,
+    }
+    del table, entries  # sorting needs their memory
+    ratings, paths = merge(events, feedback, notes), opened.paths
+    if items := items or opened.items:
         info, note = read_items(items, ratings)
-        ratings = replace(ratings, item_info=info)
-        entries.notes.append(note)
-    summary = _summary(
-        name,
-        ratings,
-        entries.notes,
-        format=table.format,
-        columns=entries.columns,
-        rows=len(entries.values) + entries.unrated,
-        duplicates=len(entries.values) - len(ratings),
-        unrated=entries.unrated,
-    )
-    origins = [file.origin for file in (source, items) if isinstance(file, File)]
-    paths = tuple(dict.fromkeys(origin for origin in origins if isinstance(origin, Path)))
-    copier = partial(_copy_without, source, options, ratings.user_ids)
-    return Dataset(ratings, summary, paths, copier, options=options)
+        ratings, notes = replace(ratings, item_info=info), [*notes, note]
+        paths = tuple(dict.fromkeys([*paths, items.origin])) if isinstance(items.origin, Path) else paths
+    summary = _summary(opened.name, ratings, len(events), notes, **account)
+    copier = partial(_copy_without, opened, options, ratings.user_ids)
+    return Dataset(ratings, summary, paths, copier, opened.address, options)
+
+
+def read_test(source: Any, data: Dataset, base: Path = Path()) -> tuple[Ratings, list[str]]:
+    """A fixed test file, read with the options of `data` and numbered as it is; and notes on the reading.
+
+    Rows whose user or item `data` lacks are left out, since no model that is fitted to it can know them.
+    """
+    known = data.ratings
+    kept_options = {"query": None, "table": None}
+    if data.summary.columns == ("lists",):
+        kept_options["columns"] = "lists"
+    if isinstance(known.feedback, Implicit) and known.feedback.weights:
+        kept_options["events"] = ",".join(f"{kind}={weight}" for kind, weight in known.feedback.weights)
+    options = data.options.model_copy(update=kept_options)
+    table = open_source(source, options, base).read(options)
+    entries = _entries(table, options)
+    if (entries.weights is None) != (known.feedback.name == "ratings"):
+        raise table.error(f"the data holds {known.feedback.name}, and so must its test file.")
+    if entries.weights is None:
+        find_feedback(replace(entries, scale=f"{known.scale.low:f}:{known.scale.high:f}"))  # refuses strays
+    events = as_events(entries)
+    users = known.user_ids.find(events.user_ids.names).astype(np.int32)[events.users]
+    items = known.item_ids.find(events.item_ids.names).astype(np.int32)[events.items]
+    if not (found := (users >= 0) & (items >= 0)).any():
+        raise InputError(
+            f"{table.places.label}: no row names both a user and an item of the data. Check its ids."
+        )
+    if not found.all():
+        note = f"out {counted((~found).sum(), 'test row')} whose user or item is not in the data."
+        entries.notes.append(Doubt(f"Check: left {note}"))
+    events = replace(events, user_ids=known.user_ids, item_ids=known.item_ids, users=users, items=items)
+    ratings = merge(events.take(found), known.feedback, entries.notes)
+    return replace(ratings, item_info=known.item_info), list(map(str, entries.notes))
+
+
+def _built_in(name: str, options: ReadOptions) -> Dataset:
+    ratings = BUILT_IN[name]()
+    notes = ["The built-in data is synthetic: it shows how robustrec works, not how your system does."]
+    if any(getattr(options, key) for key in ReadOptions.model_fields):
+        notes.append(Doubt("Check: reading options have no effect on the built-in data."))
+    summary = _summary(name, ratings, len(ratings.log or ratings), notes, format="built in", unrated=0)
+    return Dataset(ratings, summary, source=name)
 
 
 def _entries(table: RawTable, options: ReadOptions) -> Entries:
     if not any(map(any, table.samples)):
-        raise table.error("there are no ratings in it. Each row needs a user, an item and a rating.")
-    if options.columns == "wide" or (not options.columns and looks_wide(table)):
+        raise table.error("there are no ratings or events in it. Each row needs a user and an item.")
+    if table.ordered:
+        return long_entries(table, {"user": 0, "item": 1}, options)
+    if options.columns == "wide" or (not options.columns and not options.events and looks_wide(table)):
         return wide_entries(table, options)
-    roles = given_roles(table, options.columns) if options.columns else infer_roles(table)
-    return long_entries(table, roles, options.missing)
+    return long_entries(table, find_roles(table, options), options)
 
 
-def _copy_without(source: File | pd.DataFrame, options: ReadOptions, user_ids: Ids, accounts: Flags) -> Copy:
-    table = read_table(source)
+def _copy_without(source: Source, options: ReadOptions, user_ids: Ids, accounts: Flags) -> Copy:
+    table = source.read(options)
     users = _entries(table, options).users
     removed = np.r_[accounts, False][user_ids.find(users.texts.to_pylist())]
     return table.copy(~removed[users.codes])
 
 
-def _summary(name: str, ratings: Ratings, notes: list[str], **account: Any) -> DataSummary:
+def _summary(name: str, ratings: Ratings, kept: int, notes: list[str], **account: Any) -> DataSummary:
+    """`kept` counts the rows that became `ratings`."""
+    rated = ratings.feedback.name == "ratings"
     return DataSummary(
         name=name,
         digest=ratings.digest,
+        feedback=ratings.feedback.name,
         users=ratings.n_users,
         items=ratings.n_items,
         ratings=len(ratings),
-        low=ratings.scale.low,
-        high=ratings.scale.high,
-        step=ratings.scale.step,
-        mean=ratings.mean,
+        events=None if rated else kept,
+        low=ratings.scale.low if rated else None,
+        high=ratings.scale.high if rated else None,
+        step=ratings.scale.step if rated else None,
+        mean=ratings.mean if rated else None,
         density=len(ratings) / ratings.n_users / ratings.n_items,
         timestamps=ratings.times is not None,
-        notes=tuple(notes),
-        doubts=tuple(note for note in notes if note.startswith("Check:")),
+        rows=kept + account["unrated"],
+        duplicates=kept - len(ratings),
+        notes=tuple(map(str, notes)),
+        doubts=tuple(str(note) for note in notes if isinstance(note, Doubt)),
         **account,
     )

@@ -12,15 +12,18 @@ import pandas as pd
 import pyarrow as pa
 
 from robustrec.data.arrays import Flags, Floats
+from robustrec.data.feedback import FeedbackName
+from robustrec.data.io.columns import Roles
 from robustrec.data.io.files import File
 from robustrec.data.io.formats import read_table
-from robustrec.data.io.roles import Roles, named_roles
+from robustrec.data.io.roles import named_roles
 from robustrec.data.io.table import Cells, RawTable, counted, shown, text_column
+from robustrec.data.io.times import read_times
 from robustrec.data.ratings import ItemInfo, Ratings
 
 Source = str | Path | pd.DataFrame
 
-_TEXT_ROLES = ("user", "item", "fake")
+_TEXT_ROLES = ("user", "item", "event", "fake")
 _FAKE = r"(?i)^(true|t|yes|y|fake|spam|spammer|shill|attack|attacker)$"
 _GENUINE = r"(?i)^(false|f|no|n|genuine|real|normal|ham)$"
 _MOST_GENRES = 200
@@ -34,9 +37,25 @@ def read_columns(source: Source, required: Sequence[str], optional: Sequence[str
     return _columns(read_table(source), required, optional).reset_index(drop=True)
 
 
-def read_profiles(source: Source) -> pd.DataFrame:
-    """Columns `user`, `item` and `rating` as they stand: any number of rows, on any scale."""
-    return read_columns(source, ("user", "item", "rating"))
+def read_profiles(source: Source, feedback: FeedbackName = "ratings") -> pd.DataFrame:
+    """Accounts as they stand, in the source's order: any number of rows, on any scale, repeats and all.
+
+    Ratings have the columns `user`, `item` and `rating`. Events have `user` and `item`, and `event`, `count`
+    and `time` where a header names them. They may also come as one account a line.
+    """
+    if feedback == "ratings":
+        return read_columns(source, ("user", "item", "rating"))
+    table = read_table(source, lists=None)
+    if not table.header and len(table.columns) > 2:
+        table = read_table(source, lists=True)
+        lines = len(np.unique(np.asarray(table.places.numbers)))
+        if len(table.cells(0).texts) < lines:
+            raise table.error("cannot tell what its columns are. Give it a header, such as user,item,count.")
+    frame = _columns(table, ("user", "item"), ("event", "count") if table.header else ())
+    if (time := named_roles(table, ("time",)).get("time")) is not None:
+        times = read_times(table.columns[time], None)
+        frame = frame if times is None else frame.assign(time=times[frame.index])
+    return frame.reset_index(drop=True)
 
 
 def read_candidates(source: Source, ratings: Ratings) -> pd.DataFrame:

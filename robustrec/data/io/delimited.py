@@ -16,7 +16,8 @@ from robustrec.core.encoding import as_utf8
 from robustrec.data.arrays import Flags, Indices
 from robustrec.data.dataset import Copy
 from robustrec.data.io.files import MAX_LINE, File, as_one_string, check_lines
-from robustrec.data.io.headers import FIRST_ROWS, commonest, filled, find_start, roles_named
+from robustrec.data.io.headers import FIRST_ROWS, commonest, filled, find_start
+from robustrec.data.io.names import roles_named
 from robustrec.data.io.table import Places, RawTable, is_number, text_column
 
 MAX_COLUMNS = 100_000

@@ -1,6 +1,7 @@
-"""From a table with one rating a row to Ratings, accounting for every row."""
+"""The ratings or events of a table that has one a row, with an account of every row that is left out."""
 
 import re
+import shlex
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -10,181 +11,256 @@ import pyarrow.compute as pc
 
 from robustrec.core.errors import InputError
 from robustrec.data.arrays import Flags, Floats, Indices
-from robustrec.data.events import Events
-from robustrec.data.feedback import Explicit
-from robustrec.data.ids import Ids
-from robustrec.data.io.roles import RATING_ROLES, Roles, describe
-from robustrec.data.io.scales import find_scale
-from robustrec.data.io.table import Cells, Places, RawTable, counted, is_number, shown
+from robustrec.data.dataset import ReadOptions
+from robustrec.data.io.columns import Roles, describe, live_columns, option, spell_roles
+from robustrec.data.io.contents import NOBODY, is_rejection, levels
+from robustrec.data.io.names import Fit, fit
+from robustrec.data.io.table import Cells, Doubt, Places, RawTable, counted, shown
 from robustrec.data.io.times import read_times
-from robustrec.data.ratings import Ratings
+from robustrec.data.io.values import is_declared, not_a_number, numbers_by_word, rating_values
 
 TOTAL = re.compile(r"(?i)^(grand )?(totals?|sum|mean|average|count):?$")
 _FOOTER_ROWS = 3
-_STAND_IN = (
-    r"(?i)^\W*(guest|gast|invité|invitado|anon|anonym(e|ous)?|an[oó]nimo|unknown|deleted|null|none|nan|n/?a|"
-    r"undefined|(a|amazon|verified) (buyer|customer))([ _-]?(user|customer))?\W*$|^(-1?|\?|\\N)$"
-)
+_MOST_KINDS = 100
+_FEW_ROWS = 0.01
 
 
 @dataclass(frozen=True)
 class Entries:
-    """Ratings as the source has them, before repeated pairs are merged."""
+    """Ratings or events as the source has them, before repeated pairs are merged."""
 
     places: Places
     users: Cells  # one code for each row of the table
     rows: Indices  # each entry's row
     items: Cells  # one code for each entry
     values: Floats
-    times: Floats | None
     unrated: int
     columns: tuple[str, ...]
     notes: list[str]
+    times: Floats | None = None
+    unused: tuple[str, ...] = ()
+    scale: str | None = None  # as `--scale` gives it, where the user or the file's words do
+    advice: str = ""  # for an error about the ratings: where they were read
+    as_counts: str = ""  # the option that would read the ratings as counts
+    weights: dict[str, float] | None = None  # of each kind of event, if any; None for ratings
+    kinds: Indices | None = None
+    ordered: bool = False
 
 
-def long_entries(table: RawTable, roles: Roles, missing: str | None) -> Entries:
-    notes = list(table.notes)
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        coded = pool.map(Cells.of, (table.release(roles[role]) for role in RATING_ROLES[:3]))
-        times = read_times(table.release(roles["time"]), notes) if "time" in roles else None
-        users, items, cells = coded
-    pa.default_memory_pool().release_unused()
-    no_user, no_item, no_rating = users.empty(), items.empty(), cells.empty()
-    values = cells.numbers()
+class _Rows:
+    """Which rows are still in. Each that is left out is counted once, under its first reason."""
+
+    def __init__(self, table: RawTable, notes: list[str]) -> None:
+        self.kept, self.places, self.notes = np.ones(len(table), bool), table.places, notes
+
+    def leave_out(self, marked: Flags, reason: str, is_loss: bool = False) -> None:
+        if (new := marked & self.kept).any():
+            note = f"out {counted(new.sum(), 'row')} {reason}, first at {self.places.of(new.argmax())}."
+            self.notes.append(
+                Doubt(f"Check: left {note}") if is_loss and new.mean() > _FEW_ROWS else f"Left {note}"
+            )
+            self.kept &= ~new
+
+
+def long_entries(table: RawTable, roles: Roles, options: ReadOptions) -> Entries:
+    notes, rated = list(table.notes), "rating" in roles
+    _check_options(table, roles, options)
+    cells, times = _read_columns(table, roles, options)
+    if times is None:
+        notes += _without_times(table, roles, options)
+        roles = {role: column for role, column in roles.items() if role != "time"}
+    users, items = cells["user"], cells["item"]
+    no_user, no_item = users.empty(), items.empty()
+    no_rating = cells["rating"].empty() if rated else no_item
     blank = no_user & no_item & no_rating
-    heading = cells.among([table.header[roles["rating"]].lower()]) if table.header else blank
-    reasons = {
-        "that held nothing": blank,
-        "of comment or footer": _remarks(table, users, no_item & no_rating & ~blank, ~no_item),
-        "that repeated the header": heading & np.isnan(values) & ~no_rating,
-        "with no user or no item": no_user | no_item,
-        "with no rating": no_rating,
-        f"whose rating is {missing}, declared as missing": is_declared(cells, values, missing),
-    }
-    left_out = np.zeros(len(table), bool)
-    for reason, marked in reasons.items():
-        if (new := marked & ~left_out).any():
-            lead = "Check: left" if reason.startswith("with") and new.mean() > 0.01 else "Left"
-            first = table.places.of(new.argmax())
-            notes.append(f"{lead} out {counted(new.sum(), 'row')} {reason}, first at {first}.")
-            left_out |= new
-    if (bad := np.isnan(values) & ~left_out).any():
-        hint = _other_column(describe(table, roles["rating"]))
-        raise table.places.error(bad.argmax(), not_a_number(cells, bad, ~left_out) + hint)
-    rows = np.arange(len(table), dtype=np.int32)
-    if left_out.any():
-        rows = rows[~left_out]
-        items, values, times = items.at(rows), values[rows], None if times is None else times[rows]
 
-    columns = {role: describe(table, roles[role]) for role in RATING_ROLES if role in roles}
-    if times is None and "time" in roles:
-        notes.append(f"Left out column {columns.pop('time')}, which holds no readable times.")
-    layout = ", ".join(f"{role} in column {name}" for role, name in columns.items())
-    notes.insert(0, f"Read as {table.format}{'' if table.header else ', with no header'}: {layout}.")
-    users, items, unrated = users.as_ids(), items.as_ids(), int((left_out & ~blank).sum())
-    return Entries(table.places, users, rows, items, values, times, unrated, (*columns.values(),), notes)
-
-
-def is_declared(cells: Cells, values: Floats, missing: str | None) -> Flags:
-    """Marks the cells that `--missing` names, as text or as a number."""
-    marks = [mark.strip() for mark in missing.split(",")] if missing else []
-    numbers = [float(mark) for mark in marks if is_number(mark)]
-    return cells.among(map(str.lower, marks)) | np.isin(values, numbers)
-
-
-def not_a_number(cells: Cells, bad: Flags, used: Flags) -> str:
-    """What to do about the first of the `bad` cells. Only a lone word or mark can mean "not rated"."""
-    text, kinds = cells.text(bad.argmax()), len(np.unique(cells.codes[bad]))
-    if kinds > 3 or bad[used].all() or re.match(r"[^#]*[\d★⭐]", text):  # but not #DIV/0!
-        fix = f"Write ratings as plain numbers, such as 4 or 4.5 ({counted(bad.sum(), 'cell')} to change)."
+    rows = _Rows(table, notes)
+    rows.leave_out(blank, "that held nothing")
+    remarks = _remarks(table, users, no_item & no_rating & ~blank, ~no_item, not rated or "event" in roles)
+    rows.leave_out(remarks, "of comment or footer")
+    if table.header:
+        named = [cells[role].among([table.header[roles[role]].lower()]) for role in cells]
+        rows.leave_out(np.logical_and.reduce(named), "that repeated the header")
+    if table.selected is not None:
+        rows.leave_out(~table.selected, "that --where excludes")
+    if rated:
+        rows.leave_out(no_user | no_item, "with no user or no item", is_loss=True)
+        values, about = _ratings(table, roles, cells, rows, options)
     else:
-        fix = f"Correct it, or use --missing {shown(text)} if it means 'not rated'."
-    return f"the rating {shown(text)} is not a number. {fix}"
+        rows.leave_out(no_item, "with no item", is_loss=True)
+        nobody = no_user if options.shared_ids == "keep" else no_user | users.matching(NOBODY)
+        rows.leave_out(nobody, "with no user")
+        values, about = _events(table, roles, cells, rows, options)
 
-
-def _other_column(name: str) -> str:
-    return f" The ratings were read from column {name}; --columns user,item,rating chooses another."
-
-
-def merge(entries: Entries, scale: str | None) -> Ratings:
-    """With the scale found, the ids numbered and repeated pairs merged."""
-    places, notes, values, times = entries.places, entries.notes, entries.values, entries.times
-
-    def error(entry: int | None, problem: str) -> InputError:
-        problem += "".join(map(_other_column, entries.columns[2:3]))  # a wide table has no such column
-        if entry is None:
-            return InputError(f"{places.label}: {problem}")
-        return places.error(entries.rows[entry], problem)
-
-    if not len(values):
-        raise error(None, f"there are no ratings in it. {' '.join(notes)}")
-    found = find_scale(values, scale, notes, error)
-    raters = entries.users.at(entries.rows)
-    for entry in _shared_ids(raters):
-        notes.append(
-            f"Check: the user id at {places.of(entries.rows[entry])} has "
-            f"{counted((raters.codes == raters.codes[entry]).sum(), 'rating')}, which count as one person's. "
-            "If it stands for many people, as 'Guest' would, empty that id or remove its rows."
-        )
-    user_ids, users = _ordered(raters, "user", notes)
-    item_ids, items = _ordered(entries.items, "item", notes)
-    if times is not None:
-        times = np.where(np.isnan(times), np.nan, times)  # one bit pattern, for the digest
-    events = Events(
-        user_ids=user_ids,
-        item_ids=item_ids,
-        users=users,
-        items=items,
-        values=values.astype(np.float32),
-        times=times,
+    kept = np.arange(len(table), dtype=np.int32)
+    if not rows.kept.all():
+        kept = kept[rows.kept]
+        items, values, times = items.at(kept), values[kept], None if times is None else times[kept]
+    layout = ", ".join(f"{role} in column {describe(table, column)}" for role, column in roles.items())
+    headed = "" if table.header else ", with no header"
+    notes.insert(
+        0, f"Read as {table.format}." if table.ordered else f"Read as {table.format}{headed}: {layout}."
     )
-    ratings = Ratings.of_events(events, Explicit(found))
-    if repeats := len(events) - len(ratings):
-        rule = "lowest rating" if times is None else "latest rating (if tied, the lowest)"
-        notes.append(f"Merged {counted(repeats, 'repeat')} of a user and item, keeping the {rule}.")
-    if ratings.times is not None and (undated := np.isnan(ratings.times).sum()):
-        notes.append(f"Kept {counted(undated, 'rating')} with no readable time.")
-    return ratings
+    others = [k for k in range(len(table.columns)) if k not in roles.values()]
+    unused = tuple(
+        describe(table, k) for k in others if (table.header[k] if table.header else any(table.samples[k]))
+    )
+    if unused:
+        notes.insert(1, f"Columns not used: {', '.join(unused[:30])}{' and more' if unused[30:] else ''}.")
+    columns = ("lists",) if table.ordered else spell_roles(table, roles)
+    unrated = int((~rows.kept & ~blank).sum())
+    return Entries(
+        *(table.places, users.as_ids(), kept, items.as_ids(), values, unrated, columns, notes),
+        times=times,
+        unused=unused,
+        ordered=table.ordered,
+        **about,
+    )
 
 
-def _remarks(table: RawTable, users: Cells, lone: Flags, rated: Flags) -> Flags:
-    """Comments and the footer. Any other row with a `lone` cell may be a rating with another separator."""
+def _check_options(table: RawTable, roles: Roles, options: ReadOptions) -> None:
+    """An option that would have no effect shows that the file is not being read as the user thinks."""
+    for name in ("scale", "missing", "values"):
+        if getattr(options, name) and "rating" not in roles:
+            raise table.error(
+                f"--{name} is for ratings, and no column is the rating. Add --columns rating=NAME."
+            )
+    if options.events and "rating" in roles:
+        raise table.error("--events reads the rows as events, so --columns must not name a rating.")
+    if options.events and "event" not in roles:
+        raise table.error("--events needs a column with each row's kind of event. Add --columns event=NAME.")
+
+
+def _read_columns(
+    table: RawTable, roles: Roles, options: ReadOptions
+) -> tuple[dict[str, Cells], Floats | None]:
+    coded = [role for role in roles if role != "time"]
+    for k in set(range(len(table.columns))) - set(roles.values()):
+        table.release(k)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        cells = pool.map(Cells.of, (table.release(roles[role]) for role in coded))
+        times = read_times(table.release(roles["time"]), options.dates) if "time" in roles else None
+        found = dict(zip(coded, cells, strict=True))
+    pa.default_memory_pool().release_unused()
+    return found, times
+
+
+def _without_times(table: RawTable, roles: Roles, options: ReadOptions) -> list[str]:
+    """The detectors rely on times, so a column that should hold them is not passed over in silence."""
+    named = [k for k, name in enumerate(table.header or ()) if fit(name, "time") >= Fit.NAMED]
+    declined = re.search(r"(?i)\btime *= *(none)? *(,|$)", options.columns or "")
+    columns = (
+        [roles["time"]] if "time" in roles else [k for k in named if k not in roles.values() and not declined]
+    )
+    for k in columns:
+        if len(texts := levels(table.samples[k])) > 2 and k in live_columns(table):
+            raise table.error(
+                f"cannot read column {describe(table, k)} as times, such as {shown(min(texts))}. Write them as "
+                f"2024-12-31 23:59:00, or go without times: {option(table, {**roles, 'time': None})}"
+            )
+    return [f"Left out column {describe(table, k)}, which holds no readable times." for k in columns]
+
+
+def _ratings(
+    table: RawTable, roles: Roles, cells: dict[str, Cells], rows: _Rows, options: ReadOptions
+) -> tuple[Floats, dict]:
+    column = cells["rating"]
+    values, worded = rating_values(column, options.values)
+    rows.leave_out(column.empty(), "with no rating", is_loss=True)
+    if options.missing:
+        declared = is_declared(column, values, options.missing)
+        rows.leave_out(declared, f"whose rating is {options.missing}, declared as missing")
+    name = describe(table, roles["rating"])
+    advice = f" The ratings were read from column {name}; --columns rating=NAME chooses another."
+    if (bad := np.isnan(values) & rows.kept).any():
+        raise table.places.error(bad.argmax(), not_a_number(column, bad, rows.kept) + advice)
+    if "event" in roles and len(kinds := _kinds_in(cells["event"], rows)) > 1:
+        where = [shlex.quote(f"{describe(table, roles['event'])}={kind[:40]}") for kind in kinds[:6]]
+        raise table.error(
+            f"its rows are of {len(kinds)} kinds, and the numbers of some may not be ratings. Keep the ratings "
+            f"with one of --where {' or --where '.join(where)}; or take every number as a rating with "
+            f"{option(table, {**roles, 'event': None})}; or read the rows as events with {_events_option(kinds)}."
+        )
+    scale = options.scale
+    if not scale and (worded or options.values) and np.ptp(values[rows.kept] if rows.kept.any() else 0):
+        scale = f"{values[rows.kept].min():g}:{values[rows.kept].max():g}"
+    counted_roles = {"count" if role == "rating" else role: k for role, k in roles.items()}
+    return values, {"scale": scale, "advice": advice, "as_counts": option(table, counted_roles)}
+
+
+def _events(
+    table: RawTable, roles: Roles, cells: dict[str, Cells], rows: _Rows, options: ReadOptions
+) -> tuple[Floats, dict]:
+    weights, kinds = {}, None
+    if "event" in roles:
+        column = cells["event"].respell(pc.utf8_lower(cells["event"].texts))
+        rows.leave_out(column.empty(), "with no kind of event", is_loss=True)
+        weights = _weights(table, _kinds_in(column, rows), options.events, rows.notes)
+        places = pc.index_in(column.texts, pa.array(weights.keys(), pa.string())).fill_null(-1)
+        kinds = places.to_numpy().astype(np.int8)[column.codes]
+        rows.leave_out(kinds < 0, "of a kind that --events does not name")
+    counts: Floats = np.ones(len(table), np.float32)
+    if "count" in roles:
+        counts = cells["count"].numbers()
+        rows.leave_out(cells["count"].empty(), "with no count", is_loss=True)
+        for row in np.flatnonzero(~(np.abs(counts) < 1e15) & rows.kept)[:1]:
+            raise table.places.error(row, f"{shown(cells['count'].text(row))} is not a count. Correct it.")
+        rows.leave_out(counts < 0, "with a negative count, as returns")
+        rows.leave_out(counts == 0, "with a count of 0")
+    return counts, {"weights": weights, "kinds": None if kinds is None else kinds[rows.kept]}
+
+
+def _weights(table: RawTable, kinds: list[str], given: str | None, notes: list[str]) -> dict[str, float]:
+    weights = numbers_by_word(given, "--events", "view=1,cart=3,purchase=5") or dict.fromkeys(kinds, 1.0)
+    if min(weights.values(), default=1) <= 0:
+        raise InputError("--events needs weights above 0. To do without a kind of event, leave it out.")
+    if len(weights) > _MOST_KINDS:
+        raise table.error(
+            f"it has {len(weights):,} kinds of event. Choose up to {_MOST_KINDS} with --events."
+        )
+    if (absent := sorted(weights.keys() - set(kinds))) and set(kinds) - weights.keys():
+        listed = ", ".join(map(shown, kinds[:20]))
+        raise table.error(f"--events names {shown(absent[0])}, but the kinds of event are {listed}.")
+    if not given and (against := list(filter(is_rejection, kinds))):
+        wanted = _events_option([kind for kind in kinds if kind not in against])
+        raise table.error(
+            f"every event counts in an item's favour, and {shown(against[0])} may not. "
+            f"Name the kinds to use and their weights, as in {wanted}."
+        )
+    if not given and len(kinds) > 1:
+        notes.append(
+            Doubt(f"Check: all {len(kinds)} kinds of event weigh the same. --events sets their weights.")
+        )
+    return weights
+
+
+def _kinds_in(column: Cells, rows: _Rows) -> list[str]:
+    used = np.bincount(column.codes[rows.kept], minlength=len(column.texts))
+    return sorted(filter(None, column.texts.filter(used > 0).to_pylist()))
+
+
+def _events_option(kinds: list[str]) -> str:
+    return f"--events {shlex.quote(','.join(f'{kind[:40]}=1' for kind in kinds[:12] if kind.isprintable()))}"
+
+
+def _remarks(table: RawTable, users: Cells, lone: Flags, rated: Flags, may_lack_item: bool) -> Flags:
+    """Comments and the footer. Any other row with a `lone` cell may be a row with another separator.
+
+    In a log, though, many events have no item, as a visit to the home page has none.
+    """
     last = len(rated) - 1 - int(rated[::-1].argmax())
-    ruled = users.matching("^[-+=:]{3,}$") & (np.arange(len(lone)) == 0)  # as under a printed header
+    ruled = np.zeros(len(lone), bool)
+    ruled[0] = bool(re.fullmatch("[-+=:]{3,}", users.text(0)))  # as under a printed header
     if (lone := lone & ~ruled).any():
         in_footer = (np.arange(len(lone)) > last) & (lone[last:].sum() <= _FOOTER_ROWS)
-        rating_like = users.matching(r"\S[\t,;|]+\S+[\t,;|]+\d|^\S+ \S+ [\d.]+( \d+)?$")
-        for row in np.flatnonzero(lone & ~users.matching("^(#|//|```)") & (rating_like | ~in_footer))[:1]:
-            problem = f"{shown(users.text(row))} has no item or rating. The other rows are {table.format}."
+        row_like = users.matching(
+            r"\S[\t,;|]+\S+[\t,;|]+\d|^\S+ \S+ [\d.]+( \d+)?$|^[^\s,;|]+[\t,;|][^\s,;|]+$"
+        )
+        comment = users.matching("^(#|//|```)")
+        if may_lack_item:
+            lone &= comment | row_like | in_footer
+        for row in np.flatnonzero(lone & ~comment & (row_like | ~in_footer))[:1]:
+            problem = f"{shown(users.text(row))} has no item. The other rows are {table.format}."
             raise table.places.error(row, f"{problem} Correct or remove it.")
     lone[last] |= bool(TOTAL.match(users.text(last))) and (users.codes == users.codes[last]).sum() == 1
     return lone | ruled
-
-
-def _shared_ids(users: Cells) -> list[int]:
-    """The first entry of each id that is named like a stand-in, or is far busier than nearly all others."""
-    counts = np.bincount(users.codes, minlength=len(users.texts))
-    third = np.sort(counts)[-3:][0]
-    named = pc.match_substring_regex(users.texts, _STAND_IN).to_numpy(zero_copy_only=False)
-    shared = np.flatnonzero((named & (counts >= 20)) | (counts >= max(100, 5 * third)))
-    return [int((users.codes == code).argmax()) for code in shared[np.argsort(-counts[shared])][:3]]
-
-
-def _ordered(cells: Cells, role: str, notes: list[str]) -> tuple[Ids, Indices]:
-    """The ids in use, in their natural order, and each entry's position among them."""
-    used = np.flatnonzero(np.bincount(cells.codes, minlength=len(cells.texts)))
-    texts = cells.texts.take(used)
-    if rounded := pc.sum(pc.match_substring_regex(texts, r"^\d([.,]\d+)?E\+[1-9]\d$")).as_py():
-        notes.append(
-            f"Check: a spreadsheet seems to have rounded {counted(rounded, f'{role} id')} to a form such as "
-            "9.78E+12, which can merge different ones. Export them as text."
-        )
-    if cells.respelt:
-        notes.append(
-            f"Merged {counted(cells.respelt, f'{role} id')} with one that looks the same, spaces aside."
-        )
-    names = texts.to_numpy(zero_copy_only=False)
-    order = Ids(names).natural_order()
-    positions = np.zeros(len(cells.texts), np.int32)
-    positions[used[order]] = np.arange(len(used))
-    return Ids(names[order]), positions[cells.codes]

@@ -55,6 +55,10 @@ class File:
         except OSError as error:
             raise InputError(f"Cannot read {path!s:.300}: {error.strerror}. Check the name.") from None
 
+    def starts_with(self, magic: bytes) -> bool:
+        with self._open() as stream:
+            return stream.read(len(magic)) == magic
+
     def members(self) -> list[str]:
         """The files that a zip archive holds; none for any other file, a workbook included."""
         try:

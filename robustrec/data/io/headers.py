@@ -1,87 +1,42 @@
-"""What column names mean, and which row holds them."""
+"""Which of a source's tables holds the data, and which of its rows holds the names of the columns."""
 
 import re
-import unicodedata
+import shlex
 from collections import Counter
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 
-from robustrec.data.io.table import counted, is_number
+from robustrec.core.errors import InputError, suggest
+from robustrec.data.io.names import fit, roles_named
+from robustrec.data.io.table import Doubt, counted, is_number, shown
 
 FIRST_ROWS = 200  # how many are looked at
-# For each role, tiers of names from the surest down.
-_NAMES = {
-    "user": (
-        "user uid",
-        "customer reviewer member account rater visitor client profile person reader buyer shopper student "
-        "player guest subscriber viewer listener cust usr benutzer nutzer kunde utilisateur usuario cliente",
-        "username author email login critic u",
-    ),
-    "item": (
-        "item iid",
-        "movie product book asin isbn sku film article business anime game song track recipe hotel app joke "
-        "restaurant place content video show course listing beer wine prod artikel produkt produit producto",
-        "artist album ean upc mid pid i",
-    ),
-    "rating": (
-        "userrating myrating",
-        "rating",
-        "ratings stars star starrating overall bewertung sterne calificacion valoracion puntuacion",
-        "score",
-        "rate grade vote value preference mark note nota voto liked r",
-    ),
-    "time": (
-        "timestamp unixreviewtime unixtime epoch",
-        "time date datetime ts tstamp rated ratedat ratedon reviewedat created createdat createdon dateadded",
-        "updatedat when datum zeit fecha t",
-    ),
-    "fake": ("fake", "label spam spammer shill fraud bot attacker malicious", "flagged class"),
-    "title": ("title", "name titel titre titulo"),
-    "genres": ("genres genre", "categories category", "tags"),
-    "rank": ("rank", "position"),
-    "score": ("score",),
-}
-_TIERS = {role: [set(tier.split()) for tier in tiers] for role, tiers in _NAMES.items()}
-_KEY_ENDINGS = {"id", "ids", "idx", "index", "no", "nr", "number", "key", "code", "uuid", "hash"}
-_AGGREGATES = {"avg", "average", "mean", "num", "n", "total", "count", "predicted", "min", "max", "imdb"}
 
 Row = Sequence[str]
 
 
-@lru_cache(maxsize=4096)
-def fit(name: str, role: str) -> int:
-    """How surely a column's name means `role`; 0 if it does not."""
-    # A unit or a type may follow: "Rating (1-5)", "user_id:token".
-    name = unicodedata.normalize("NFKD", re.sub(r"(?<=.)[(\[:].*", "", name[:80]))
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub("[\u0300-\u036f]", "", name)).lower()
-    words = re.findall(r"[a-z]+|[0-9]+", name)
-    if role in ("user", "item") and words:
-        words = re.sub(
-            r"(?<=\w{3})id$", " id", " ".join(words[1:] + words[:1] if words[0] == "id" else words)
-        ).split()
-    keyed = role in ("user", "item") and len(words) > 1 and words[-1] in _KEY_ENDINGS
-    stem = words[:-1] if keyed else words
-    if not stem or _AGGREGATES.intersection(stem):
-        return 0
-    for tier, names in enumerate(_TIERS.get(role, [{role}])):
-        if "".join(stem) in names:
-            return 50 - 10 * tier + 25 * keyed
-        if stem[-1] in names and len(stem[-1]) > 1:
-            return 49 - 10 * tier + 15 * keyed
-    if role == "rating" and stem[0] == "rating" and stem[-1] in ("value", "val", "given", "5", "10"):
-        return 30
-    if role in ("user", "item") and stem[-1] in ("name", "title"):
-        return int(stem == ["title"] and role == "item") or 2 * bool(fit(" ".join(stem[:-1]), role))
-    return 0
+def choose_table(
+    tables: Mapping[str, tuple[Row, int]], wanted: str | None, label: str, noun: str
+) -> tuple[str, list[str]]:
+    """From each one's header and length: the table that names a user and an item, or else the longest."""
+    if not tables:
+        raise InputError(f"{label}: there are no ratings or events in it.")
+    if wanted:
+        if wanted not in tables:
+            raise InputError(f"{label} has no {noun} {shown(wanted)}. {suggest(wanted, tables)}")
+        return wanted, []
 
+    def has(name: str, role: str) -> bool:
+        return any(fit(column, role) for column in tables[name][0])
 
-def is_plainly_rating(name: str) -> bool:
-    """True of "Rating" and "Stars", but not of "Score" or "Seller rating", which may be something else."""
-    return fit(name, "rating") in (50, 40, 30)
-
-
-def roles_named(row: Row) -> int:
-    return sum(any(fit(cell, role) for cell in row[:40]) for role in _NAMES)
+    fitting = [name for name in tables if has(name, "user") and has(name, "item")]
+    if len(fitting) > 1:
+        options = " or ".join(f"--table {shlex.quote(name)}" for name in fitting[:8])
+        raise InputError(f"{label}: more than one {noun} could hold the data. Add {options}.")
+    best = max(fitting or tables, key=lambda name: (min(3, roles_named(tables[name][0])), tables[name][1]))
+    if len(tables) == 1:
+        return best, []
+    note = f"the {noun} {shown(best)} and left out {counted(len(tables) - 1, 'other')}; --table chooses."
+    return best, [f"Read {note}" if fitting else Doubt(f"Check: read {note}")]
 
 
 def filled(row: Row) -> int:

@@ -14,7 +14,7 @@ from robustrec.data.ids import Ids
 from robustrec.data.io.companions import checked_cells
 from robustrec.data.io.parts import read_parts
 from robustrec.data.io.roles import named_roles
-from robustrec.data.io.table import Cells, RawTable, shown
+from robustrec.data.io.table import Cells, Doubt, RawTable, shown
 
 _ORDERS = ("rank", "score", "prediction")  # the first that a header names decides
 _UNNAMED = "third column"
@@ -97,7 +97,7 @@ def _order_note(table: RawTable, order: str | None) -> str:
         return f"The lists were ordered by {'score' if order in _ORDERS[1:] else 'rank'}."
     names = [name for name in table.header or () if name]
     if len(names) > 2:
-        return (
+        return Doubt(
             f"Check: the lists were taken in the order of their rows, as none of the columns "
             f"{', '.join(map(shown, names[:8]))} is called rank or score."
         )

@@ -9,8 +9,7 @@ import pandas as pd
 
 from robustrec.core.errors import InputError
 from robustrec.data.arrays import Flags, Floats, Indices
-from robustrec.data.io.roles import NO_RATINGS
-from robustrec.data.io.table import counted, shown
+from robustrec.data.io.table import Doubt, counted, shown
 from robustrec.data.scale import Scale
 
 _RARE = 0.01
@@ -19,9 +18,17 @@ _END = r"\s*([+-]?\d{1,6}(?:\.\d{1,6})?)\s*"
 
 
 def find_scale(
-    values: Floats, given: str | None, notes: list[str], error: Callable[[int | None, str], InputError]
+    values: Floats,
+    given: str | None,
+    notes: list[str],
+    error: Callable[[int | None, str], InputError],
+    as_counts: str = "",
 ) -> Scale:
-    """The scale given as LOW:HIGH[:STEP], or the one that `values` show. `error` places a problem."""
+    """The scale given as LOW:HIGH[:STEP], or the one that `values` show. `error` places a problem.
+
+    `as_counts` is the option that would read the same values as counts of events, where they could be.
+    """
+    otherwise = f" If they count clicks or purchases, use {as_counts}." if as_counts else ""
     tally = pd.Series(values, copy=False).value_counts(sort=False).sort_index()
     levels, counts = tally.index.to_numpy(), np.asarray(tally, np.int64)
     if given:
@@ -29,7 +36,7 @@ def find_scale(
         step = _step(levels, counts, low, high, ends=(low, high)) if step is None else step
     else:
         if problem := _not_ratings(levels, counts):
-            raise error(None, f"{problem} {NO_RATINGS} If these are ratings, give their --scale LOW:HIGH.")
+            raise error(None, f"{problem} If these are ratings, give their --scale LOW:HIGH.{otherwise}")
         sound = ~(_too_high(levels, counts) | _too_low(levels, counts))
         sound |= not sound.any()
         low, high, step = _infer(levels[sound], counts[sound])
@@ -47,9 +54,14 @@ def find_scale(
     if not given:
         notes.append("The scale was inferred from the ratings; --scale sets it.")
     if step and (between := counts[~_on_steps(levels, low, step)].sum()):
-        notes.append(f"Check: kept {counted(between, 'rating')} that fell between the steps.")
-    if not given and low == 0 == levels[0] and step and len(levels) > 1:
-        notes += _about_zero(counts, high)
+        notes.append(Doubt(f"Check: kept {counted(between, 'rating')} that fell between the steps."))
+    if not given and levels[0] == 0 and _zero_is_odd(counts, high, step):
+        other = f"use {as_counts}" if len(levels) == 2 and as_counts else "add --missing 0"
+        raise error(
+            None,
+            f"{counted(counts[0], 'rating')} of 0 ({counts[0] / counts.sum():.1%}) may mean 'not rated'. "
+            f"If so, {other}. If 0 is the lowest rating, add --scale 0:{high:g}.",
+        )
     return Scale(float(low), float(high), float(step))
 
 
@@ -121,10 +133,8 @@ def _on_steps(levels: Floats, origin: float, step: float) -> Flags:
     return np.abs(steps - np.round(steps)) < 1e-4
 
 
-def _about_zero(counts: Indices, high: float) -> list[str]:
-    share = f"{counted(counts[0], 'rating')} of 0 ({counts[0] / counts.sum():.1%})"
-    if high == 1 and len(counts) == 2:
-        return [f"Check: took 1 as liked and {share} as disliked. If these are clicks, no figure will hold."]
-    odd = counts[0] > 3 * counts[1] or counts[0] < counts[1] / 10
-    doubt = f"Check: kept {share} as the lowest rating. If 0 means 'not rated', use --missing 0."
-    return [doubt] if odd else []
+def _zero_is_odd(counts: Indices, high: float, step: float) -> bool:
+    """Scales that end at 5 or 10 mostly start at 1. On others, zeros stand out by being many or few."""
+    if not step:
+        return bool(counts[0] > max(3 * counts[1:].max(), _RARE * counts.sum()))
+    return high in (1, 5, 10) or not counts[1] / 10 <= counts[0] <= 3 * counts[1]

@@ -1,4 +1,4 @@
-"""Unix times and written dates, as Unix seconds. A column that cannot be read is left out, never an error."""
+"""Unix times and written dates, as Unix seconds."""
 
 import warnings
 from typing import Any
@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
+from robustrec.core.errors import InputError
 from robustrec.data.arrays import Floats
-from robustrec.data.io.table import Cells
+from robustrec.data.io.table import Cells, shown
 
 _DAY = 86_400
 _SPREADSHEET_1970 = 25_569
@@ -18,11 +19,14 @@ _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.]"
 _MOST_PARSED_SINGLY = 50_000
 
 
-def read_times(column: Any, notes: list[str]) -> Floats | None:
-    """NaN where a row has no readable time; None if no row has one, or all are 0 or 1."""
+def read_times(column: Any, dates: str | None) -> Floats | None:
+    """NaN where a row has no readable time; None if no row has one, or all are 0 or 1.
+
+    `dates` says whether 01/02/2024 is day-first or month-first, where the column does not show it.
+    """
     with warnings.catch_warnings(action="ignore"):  # pandas remarks on formats and time zones
         times = _cast(column)
-        times = _parse(Cells.of(column), notes) if times is None else times
+        times = _parse(Cells.of(column), dates) if times is None else times
     return times if (np.abs(times) > 1).any() else None
 
 
@@ -56,17 +60,17 @@ def _from_numbers(numbers: Floats) -> Floats:
         return np.round((numbers - _SPREADSHEET_1970) * _DAY)
     unit = next(unit for unit in (1e9, 1e6, 1e3, 1, 0) if 2 * (known >= unit * 1e8).sum() > len(known))
     if unit:
-        numbers[numbers <= 0] = np.nan  # among real times, 0 is a database's "unknown"
+        numbers[numbers < unit * 1e7] = np.nan  # among real times, it means "unknown" or was cut short
         numbers /= unit
     return numbers
 
 
-def _parse(cells: Cells, notes: list[str]) -> Floats:
+def _parse(cells: Cells, dates: str | None) -> Floats:
     texts = cells.texts.to_pandas()
     grouped = texts.str.fullmatch(r"\d{1,3}([,. \xa0]\d{3}){2,}([.,]0+)?")
     digits = texts.mask(grouped, texts.str.replace(r"[.,]0{1,2}$|[^0-9]", "", regex=True))
     times = _from_numbers(Cells(pa.array(digits, pa.string()), np.arange(len(texts))).numbers())
-    written = _year_first(texts[np.isnan(times) & texts.str.contains(r"\d\D+\d").to_numpy()], notes)
+    written = _year_first(texts[np.isnan(times) & texts.str.contains(r"\d\D+\d").to_numpy()], dates)
     guess = len(written) and guess_datetime_format(written.max()[:60])
     for form in ("ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", guess or "ISO8601", "mixed"):
         if len(written) and (form != "mixed" or len(written) <= _MOST_PARSED_SINGLY):
@@ -75,13 +79,18 @@ def _parse(cells: Cells, notes: list[str]) -> Floats:
     return times[cells.codes]
 
 
-def _year_first(texts: Any, notes: list[str]) -> Any:
+def _year_first(texts: Any, order: str | None) -> Any:
     """Rewrites 31/12/24 and 12/31/2024, where some day above 12 tells which of the two the column uses."""
     short = texts[texts.str.match(rf"{_DAY_AND_MONTH}\d\d")]
-    day_first = short.str.match(r"1[3-9]|[23]\d|\d+\.").any()
-    if len(short) and day_first == short.str.match(r"\d+\D(1[3-9]|[23]\d)").any():
-        notes.append("Check: the dates could be day first or month first. Write them as 2024-12-31.")
-        return texts.drop(short.index)
+    day_first = short.str.match(r"1[3-9]|[23]\d" if order else r"1[3-9]|[23]\d|\d+\.").any()
+    month_first = short.str.match(r"\d+\D(1[3-9]|[23]\d)").any()
+    if order and day_first == month_first:
+        day_first = order == "day-first"
+    elif len(short) and day_first == month_first:
+        raise InputError(
+            f"The date {shown(short.iloc[0])} could have the day or the month first. "
+            "Add --dates day-first or --dates month-first."
+        )
     dates = pa.array(texts, pa.string())
     for year, century in ((r"(\d{4})", ""), (r"([7-9]\d)", "19"), (r"(\d\d)", "20")):
         ordered = century + (r"\3-\2-\1" if day_first else r"\3-\1-\2")

@@ -5,9 +5,10 @@ import pyarrow as pa
 
 from robustrec.data.arrays import Flags, Floats
 from robustrec.data.dataset import ReadOptions
-from robustrec.data.io.entries import TOTAL, Entries, is_declared, not_a_number
-from robustrec.data.io.headers import fit
-from robustrec.data.io.table import FRAME, Cells, RawTable, counted, is_small, shown, text_column
+from robustrec.data.io.entries import TOTAL, Entries
+from robustrec.data.io.names import Fit, fit
+from robustrec.data.io.table import FRAME, Cells, Doubt, RawTable, counted, is_small, shown, text_column
+from robustrec.data.io.values import is_declared, not_a_number, rating_values
 
 _EMPTY = {"", "na", "n/a", "nan", "null", "none", "-", "?"}
 _CORNERS = {"", "id", "name", "unnamed: 0"}
@@ -17,7 +18,9 @@ _MANY_COLUMNS = 10  # more than a table with one rating a row has of nothing but
 def looks_wide(table: RawTable) -> bool:
     header = table.header or []
     # Among many titles, some will end in a word such as "Show".
-    if any(fit(name, "item") >= (50 if len(header) > _MANY_COLUMNS else 1) for name in header[1:]):
+    if any(
+        fit(name, "item") >= (Fit.SURE if len(header) > _MANY_COLUMNS else Fit.LABEL) for name in header[1:]
+    ):
         return False
     owner = _id_column(table, header)
     inner = slice(not header, -1 if len(table) > 3 else None)  # a header or totals may stand at the ends
@@ -38,7 +41,7 @@ def looks_wide(table: RawTable) -> bool:
 def wide_entries(table: RawTable, options: ReadOptions) -> Entries:
     notes, top = list(table.notes), int(not table.header and _starts_with_header(table))
     header = [sample[0] for sample in table.samples] if top else table.header or []
-    if header and fit(header[0], "item") >= 40 and not any(mark in header[0] for mark in "/\\"):
+    if header and fit(header[0], "item") >= Fit.NAMED and not any(mark in header[0] for mark in "/\\"):
         raise table.error(f"each row seems to be an item ({shown(header[0])}). Transpose the table.")
     owner = _id_column(table, header)
     numbering = text_column(range(1 - top, len(table) + 1 - top))
@@ -50,6 +53,7 @@ def wide_entries(table: RawTable, options: ReadOptions) -> Entries:
     if (totals := users.matching(TOTAL.pattern)[top:] & (rows >= len(table) - 3)).any():
         notes.append(f"Left out {counted(totals.sum(), 'row')} of totals.")
         rows = rows[~totals]
+    rows = rows if table.selected is None else rows[table.selected[rows]]
     if not spread or not len(rows):
         raise table.error(
             "there are no ratings in it. It needs a row for each user and a column for each item."
@@ -58,7 +62,7 @@ def wide_entries(table: RawTable, options: ReadOptions) -> Entries:
     texts = [table.columns[k] for k in spread]
     texts = [each if each.type == pa.string() else text_column(Cells.of(each).strings()) for each in texts]
     cells = Cells.of(pa.chunked_array([chunk for each in texts for chunk in each.take(rows).chunks]))
-    values = cells.numbers()
+    values, _ = rating_values(cells, options.values)
     rated = ~is_declared(cells, values, ",".join([*_EMPTY, options.missing or ""]))
     if (bad := rated & np.isnan(values)).any():
         raise table.places.error(rows[bad.argmax() % len(rows)], not_a_number(cells, bad, rated))
@@ -69,7 +73,7 @@ def wide_entries(table: RawTable, options: ReadOptions) -> Entries:
         values, rated, spread = values[1:], rated[1:] & (values[1:] != marker), spread[1:]
     elif _zeros_are_gaps(values, rated, options):
         notes.append(
-            "Check: no cell is empty, so 0 was taken as 'not rated'. To keep it, use --scale 0:HIGH."
+            Doubt("Check: no cell is empty, so 0 was taken as 'not rated'. --scale 0:HIGH keeps it.")
         )
         rated &= values != 0
 
@@ -83,7 +87,17 @@ def wide_entries(table: RawTable, options: ReadOptions) -> Entries:
     unrated = rated.size - len(within)
     notes.append(f"Left out {counted(unrated, 'cell')} with no rating.")
     items = names.as_ids().at(columns)
-    return Entries(table.places, users, rows[within], items, values[rated], None, unrated, ("wide",), notes)
+    return Entries(
+        table.places,
+        users,
+        rows[within],
+        items,
+        values[rated],
+        unrated,
+        ("wide",),
+        notes,
+        scale=options.scale,
+    )
 
 
 def _starts_with_header(table: RawTable) -> bool:
@@ -103,7 +117,7 @@ def _starts_with_header(table: RawTable) -> bool:
 def _id_column(table: RawTable, header: list[str]) -> int | None:
     """The first column if it holds ids; else a DataFrame's index, which is its last."""
     first = [text for text in table.samples[0][not table.header :] if text.lower() not in _EMPTY]
-    if header and (header[0].lower() in _CORNERS or fit(header[0], "user") >= 40):
+    if header and (header[0].lower() in _CORNERS or fit(header[0], "user") >= Fit.NAMED):
         return 0
     if 2 * sum(map(is_small, first)) < len(first) and not all(map(str.isdigit, first)):
         return 0
@@ -126,7 +140,8 @@ def _marker_by_counts(values: Floats, rated: Flags) -> float | None:
 
 
 def _zeros_are_gaps(values: Floats, rated: Flags, options: ReadOptions) -> bool:
-    """A matrix with no empty cell marks its gaps somehow, and 0 below the scale is the custom."""
+    """A matrix with no empty cell marks its gaps somehow, and 0 is the custom, if no value is commoner."""
     if options.missing or (options.scale or "").strip().startswith(("0:", "0.0:", "-")):
         return False
-    return bool(rated[:, rated.any(axis=0)].all() and values[rated].min(initial=1) == 0)
+    levels, counts = np.unique(values[rated], return_counts=True)
+    return bool(len(levels) and rated[:, rated.any(axis=0)].all() and levels[0] == 0 == counts.argmax())
