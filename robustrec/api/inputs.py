@@ -74,6 +74,8 @@ def _knn_settings(kind: object) -> Collection[str]:
     return recommender.model_fields if recommender and recommender.family == "user-knn" else ()
 
 
-def spelt(data: Data, dataset: Dataset) -> str:
+def spelt(data: Data, dataset: Dataset) -> list[str]:
     """How a shared command line names the data."""
-    return str(data) if isinstance(data, str | Path) else dataset.summary.name
+    if isinstance(dataset.source, str):  # a name, or a URL without its password
+        return [dataset.source]
+    return [str(each) if isinstance(each, str | Path) else dataset.summary.name for each in several(data)]

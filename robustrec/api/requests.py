@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # slow to import; `api.command` resolves them
     from robustrec.results.schema import Results
 
 Table = Union[str, Path, "DataFrame"]
-Data = Union[Table, "sparray", "spmatrix", "Dataset"]
+Data = Union[Table, Sequence[str | Path], "sparray", "spmatrix", "Dataset"]
 Stored = Union[str, Path, "Results"]
 Part = str | Path | Mapping[str, Any] | type | object  # a name, a file, an entry, a class or an object
 
@@ -24,10 +24,12 @@ _NAMED = "a name from `robustrec list`, FILE.toml or module:Class"
 _OBJECT = "a class or an object"
 _ENTRY = f"{_OBJECT}, or a dict like a `[[recommender]]` entry"
 _DATA = Option(
-    "A file of ratings or events, - for standard input, demo, or a MovieLens name such as ml-100k.",
+    "Ratings or events: a file, several files, a folder, a database URL, - for standard input, demo, "
+    "demo-events, or a MovieLens name such as ml-100k.",
     "DATA",
     python="a DataFrame or a SciPy sparse matrix",
     positional=True,
+    repeatable=True,
 )
 _OUT = Option("The folder to write to.", "DIR", changes_results=False)
 _RESULTS = Option("What a run wrote, or its folder.", "results.json", python="a `Results`", positional=True)
@@ -84,14 +86,37 @@ Progress = Annotated[
 @dataclass(frozen=True, kw_only=True)
 class ReadingOptions:
     columns: Annotated[
-        str | Sequence[str | int] | None,
-        Option("Names, or positions from 1; a fourth is the time.", "USER,ITEM,RATING", _READING),
+        str | Sequence[str | int] | Mapping[str, str | int] | None,
+        Option(
+            "The column of each role: user, item, rating, time, event, count. Or wide, or lists.",
+            "user=A,item=B",
+            _READING,
+        ),
     ] = None
     scale: Annotated[str | Sequence[float] | None, Option("The rating scale.", "LOW:HIGH", _READING)] = None
     missing: Annotated[
         str | float | None, Option("The rating that means 'not rated'.", "VALUE", _READING)
     ] = None
     items: Annotated[str | Path | None, Option("Item titles and genres.", "FILE", _READING)] = None
+    where: Annotated[
+        str | Sequence[str] | Mapping[str, Any] | None,
+        Option("Keep only these rows; != leaves them out.", "COLUMN=VALUE", _READING, repeatable=True),
+    ] = None
+    values: Annotated[
+        str | Mapping[str, float] | None,
+        Option("The rating that each word means.", "good=5,poor=1", _READING),
+    ] = None
+    events: Annotated[
+        str | Mapping[str, float] | None,
+        Option("The kinds of event to use, and their weights.", "view=1,purchase=5", _READING),
+    ] = None
+    shared_ids: Annotated[
+        str | None,
+        Option("The rows of an id that may stand for many, as a guest id does.", "drop|keep", _READING),
+    ] = None
+    dates: Annotated[str | None, Option("How to read 01/02/2024.", "day-first|month-first", _READING)] = None
+    table: Annotated[str | None, Option("The sheet, JSON array or database table.", "NAME", _READING)] = None
+    query: Annotated[str | None, Option("The SELECT to run on a database.", "SQL", _READING)] = None
 
 
 @dataclass(frozen=True, kw_only=True)

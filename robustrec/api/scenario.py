@@ -20,6 +20,7 @@ from robustrec.api.requests import EvaluateRequest, ScenarioRequest
 from robustrec.api.running import Job
 from robustrec.core.declarations import is_file
 from robustrec.core.errors import InputError
+from robustrec.core.sharing import without_passwords
 from robustrec.data.dataset import Dataset
 from robustrec.experiment.config.plan import Plan
 from robustrec.experiment.config.scenario import DataEntry, read_scenario, scenario_of
@@ -102,7 +103,8 @@ def _refuse_data(scenario: object) -> None:
     if not isinstance(scenario, str | Path | Mapping):
         raise InputError(f"A {type(scenario).__name__} is not a scenario. Pass ratings as data=.")
     name = "" if isinstance(scenario, Mapping) else str(scenario)
-    if not is_file(name) and re.search(r"(?i)[./\\]|^(demo$|ml-|-$)", name):
+    if not is_file(name) and re.search(r"(?i)[./\\]|^(demo(-events)?$|ml-|-$)", name):
+        name = without_passwords(name)
         raise InputError(
             f"{name!r} is neither a built-in scenario nor a .toml file. "
             f"If it holds ratings, use: robustrec scenario --data {shlex.quote(name)}"

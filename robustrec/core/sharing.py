@@ -15,10 +15,12 @@ _FOLDERS = re.compile(r"""(?<![\w.:/\\])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'"]+[/\\])+
 _SECRET = re.compile(
     r"pass(word|wd|phrase)|secret|token|credential|(api|access|private)[-_]?key", re.IGNORECASE
 )
-_SECRET_VALUES = re.compile(rf"(://)[^/\s@]+(?=@)|((?:{_SECRET.pattern})\w*=)[^\s&;]+", re.IGNORECASE)
+_SECRET_VALUES = re.compile(
+    rf"(://)(?:[^/\s@]*:\S*|[^/\s@]+)(?=@)|((?:{_SECRET.pattern})\w*=)[^\s&;]+", re.IGNORECASE
+)
 _HIDDEN = "***"
 # These keys hold ids and names from the data, which may look like paths or passwords and are neither.
-_VERBATIM = {"target", "targets", "columns", "missing"}
+_VERBATIM = {"target", "targets", "columns", "missing", "where", "values", "events", "table", "query"}
 
 
 def shareable(given: Any, text: Callable[[str], str] | None = None) -> Any:

@@ -11,6 +11,7 @@ from robustrec.core.settings import Settings
 from robustrec.data.arrays import Flags
 from robustrec.data.feedback import FeedbackName
 from robustrec.data.ratings import Ratings
+from robustrec.data.scale import Scale
 
 Copy = tuple[str, Callable[[Path], None]]
 """A file that is yet to be written: its suffix, and what writes it."""
@@ -80,6 +81,10 @@ class DataSummary(Settings):
     unused_columns: tuple[str, ...] = ()
     feedback: FeedbackName = "ratings"
     events: int | None = None  # the rows that were kept, whatever their counts and weights
+
+    @property
+    def scale(self) -> Scale | None:
+        return None if self.low is None or self.high is None else Scale(self.low, self.high, self.step or 0)
 
 
 @dataclass(frozen=True)

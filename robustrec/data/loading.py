@@ -76,7 +76,7 @@ def read_test(source: Any, data: Dataset, base: Path = Path()) -> tuple[Ratings,
     Rows whose user or item `data` lacks are left out, since no model that is fitted to it can know them.
     """
     known = data.ratings
-    kept_options = {"query": None, "table": None}
+    kept_options: dict[str, str | None] = {"query": None, "table": None}
     if data.summary.columns == ("lists",):
         kept_options["columns"] = "lists"
     if isinstance(known.feedback, Implicit) and known.feedback.weights:

@@ -8,7 +8,6 @@ import numpy as np
 
 from robustrec.core.errors import InputError, suggest
 from robustrec.data.arrays import Flags
-from robustrec.data.io.contents import levels
 from robustrec.data.io.names import roles_named
 from robustrec.data.io.table import RawTable, counted, pairs, shown
 from robustrec.data.io.values import is_declared
@@ -104,10 +103,14 @@ def option(table: RawTable, roles: Choices) -> str:
 
 def offer(table: RawTable, found: Choices, role: str, column: int) -> str:
     """A line of a question: the option that gives the role to this column, and what the column holds."""
-    texts = [text for text in table.cells(column).texts[:1_000_000].to_pylist() if text]
-    examples = ", ".join(shown(text) for text in sorted(levels(table.samples[column]) or texts)[:3])
+    cells = table.cells(column)
+    numbers, size = cells.numbers()[filled := ~cells.empty()], len(np.unique(cells.codes[filled]))
+    if size and np.isfinite(numbers).all():
+        held = f" from {numbers.min():.15g} to {numbers.max():.15g}"
+    else:
+        held = "".join(f", such as {shown(cells.text(row))}" for row in np.flatnonzero(filled)[:1])
     name = f" ({shown(table.header[column])})" if table.header else ""
-    held = f"{counted(len(texts), 'different value')}, such as {examples}" if texts else "no values"
+    held = counted(size, "different value") + held
     return f"\n  {option(table, {**found, role: column})}   column {column + 1}{name} has {held}"
 
 

@@ -21,6 +21,7 @@ _BATCH = 50_000
 _CONNECT_SECONDS = 15
 _POSTGRESQL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?:([^:@/\s]*)(?::([^@/\s]*))?@)?([^@\s;]*)")
 _PASSWORD_KEY = re.compile(r"(?i)(?<=[?&])\w*password=([^&]*)&?")
+_TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 
 
@@ -57,8 +58,7 @@ def query_sqlite(path: Path, options: ReadOptions) -> QueryResult:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
             connection.text_factory = lambda text: text.decode(errors="backslashreplace")
             if not query:
-                listed = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
-                names = [name for (name,) in connection.execute(listed)]
+                names = [name for (name,) in connection.execute(_TABLES)]
                 headers = {
                     name: (_header(connection.execute(f"{_select(name)} LIMIT 0")), 0) for name in names
                 }

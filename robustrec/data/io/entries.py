@@ -155,8 +155,8 @@ def _without_times(table: RawTable, roles: Roles, options: ReadOptions) -> list[
     for k in columns:
         if len(texts := levels(table.samples[k])) > 2 and k in live_columns(table):
             raise table.error(
-                f"cannot read column {describe(table, k)} as times, such as {shown(min(texts))}. Write them as "
-                f"2024-12-31 23:59:00, or go without times: {option(table, {**roles, 'time': None})}"
+                f"cannot read column {describe(table, k)} as times, such as {shown(min(texts))}. Write "
+                f"them as 2024-12-31 23:59:00, or go without: {option(table, {**roles, 'time': None})}"
             )
     return [f"Left out column {describe(table, k)}, which holds no readable times." for k in columns]
 
@@ -177,9 +177,10 @@ def _ratings(
     if "event" in roles and len(kinds := _kinds_in(cells["event"], rows)) > 1:
         where = [shlex.quote(f"{describe(table, roles['event'])}={kind[:40]}") for kind in kinds[:6]]
         raise table.error(
-            f"its rows are of {len(kinds)} kinds, and the numbers of some may not be ratings. Keep the ratings "
-            f"with one of --where {' or --where '.join(where)}; or take every number as a rating with "
-            f"{option(table, {**roles, 'event': None})}; or read the rows as events with {_events_option(kinds)}."
+            f"its rows are of {len(kinds)} kinds, and the numbers of some may not be ratings. Choose one:"
+            + "".join(f"\n  --where {each}   only these rows are ratings" for each in where)
+            + f"\n  {option(table, {**roles, 'event': None})}   all of them are ratings"
+            + f"\n  {_events_option(kinds)}   they are events, with these weights"
         )
     scale = options.scale
     if not scale and (worded or options.values) and np.ptp(values[rows.kept] if rows.kept.any() else 0):

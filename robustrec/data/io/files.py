@@ -48,7 +48,7 @@ class File:
             return cls("standard input", _drain(sys.stdin.buffer, "standard input"))
         if "\0" in str(source):
             raise InputError(f"{str(source)!r:.300} is not the name of a file.")
-        path = base / os.path.expanduser(source)  # noqa: PTH111 (pathlib's raises for an unknown ~name)
+        path = expanded(source, base)
         try:
             with path.open("rb") as stream:
                 return cls(str(path), path if path.is_file() else _drain(stream, str(path)))
@@ -131,6 +131,10 @@ class File:
         if isinstance(error, InputError):
             return error
         return InputError(f"{self.label} is damaged, cut short or locked ({error}). Save or fetch it again.")
+
+
+def expanded(source: Any, base: Path) -> Path:
+    return base / os.path.expanduser(source)  # noqa: PTH111 (pathlib's raises for an unknown ~name)
 
 
 def room_for(packed_size: int) -> int:

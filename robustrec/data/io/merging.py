@@ -35,16 +35,16 @@ def without_shared_ids(entries: Entries, answer: str | None) -> Entries:
             for entry in np.flatnonzero(rounded[role])[:1]:
                 raise entries.places.error(
                     entries.rows[entry],
-                    f"the {role} id {shown(cells.text(entry))} was rounded when it was saved as a number, which "
-                    f"merges different {role}s ({counted(rounded[role].sum(), 'row')} in all). Export the ids "
-                    f"again as text. Failing that, {_EITHER_WAY}",
+                    f"the {role} id {shown(cells.text(entry))} was rounded when it was saved as a number, "
+                    f"which merges different {role}s ({counted(rounded[role].sum(), 'row')} in all). "
+                    f"Export the ids again as text. Failing that, {_EITHER_WAY}",
                 )
         entry = shared.argmax()
+        size = counted((users.codes == users.codes[entry]).sum(), "row")
         raise entries.places.error(
             entries.rows[entry],
-            f"the user id {shown(users.text(entry))} has {counted((users.codes == users.codes[entry]).sum(), 'row')} "
-            f"and may stand for many people, as a guest id does. Choose another column with --columns user=NAME, "
-            f"or {_EITHER_WAY}",
+            f"the user id {shown(users.text(entry))} has {size} and may stand for many people, as a guest "
+            f"id does. Choose another column with --columns user=NAME, or {_EITHER_WAY}",
         )
     entries.notes.append(f"Left out {counted(marked.sum(), 'row')} with an id that may stand for many.")
     kept = np.flatnonzero(~marked)

@@ -120,4 +120,6 @@ def _time_fit(words: list[str]) -> Fit:
         _TIME_WORDS & {words[0], words[-1]} or _listed(words[-1], "time")
     ):
         return Fit.NONE
-    return Fit.NAMED if set(words) <= _TIME_WORDS | _OWN_TIMES else Fit.WEAK
+    if not set(words) <= _TIME_WORDS | _OWN_TIMES:
+        return Fit.WEAK
+    return Fit.SURE if "unix" in words else Fit.NAMED

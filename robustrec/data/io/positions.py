@@ -112,6 +112,6 @@ def _unclear(table: RawTable, problem: str) -> InputError:
         " If each line is a user and then their items, use --columns lists." if len(table.columns) > 3 else ""
     )
     return table.error(
-        f"{problem} {listing(table)} Give each role its column's number, as in --columns user=1,item=2,rating=3; "
-        f"for clicks or purchases, leave out the rating.{lists}"
+        f"{problem} {listing(table)} Give each role its column's number, as in "
+        f"--columns user=1,item=2,rating=3. For clicks or purchases, use rating=none.{lists}"
     )

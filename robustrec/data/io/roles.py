@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robustrec.core.errors import InputError
 from robustrec.data.dataset import ReadOptions
 from robustrec.data.io import contents
 from robustrec.data.io.columns import (
@@ -31,7 +30,7 @@ _FEW_GAPS = 0.01
 
 
 def find_roles(table: RawTable, options: ReadOptions) -> Roles:
-    """What `--columns` says, and the rule for the roles that it leaves out. With no rating, rows are events."""
+    """What `--columns` says, and the rule for the other roles. With no rating, the rows are events."""
     given = given_roles(table, options.columns) if options.columns else {}
     found = dict(given)
     if options.events or any(given.get(role) is not None for role in ("count", "event")):
@@ -112,7 +111,7 @@ def _fit(name: str, sample: contents.Sample, role: str) -> Fit:
         sound = level >= Fit.NAMED or len(contents.ratings(sample)) > 0
     elif role == "time":
         times = contents.times(sample)
-        sound = len(times) > 0 and (level >= Fit.NAMED or np.nanmedian(times) > 1e8)
+        sound = len(times) > 0 and (level >= Fit.NAMED or float(np.nanmedian(times)) > 1e8)
     elif role == "event":
         sound = contents.holds_actions(sample) or (
             level >= Fit.NAMED and len(set(sample)) <= contents.MOST_LEVELS
@@ -148,73 +147,53 @@ def _covers(table: RawTable, role: str, column: int, other: int) -> bool:
 
 
 def _last_column(table: RawTable, role: str, found: Choices) -> int:
-    """A role that no column is named for goes to the only column that is left, if that could hold it."""
+    """An id that no column is named for is in the only column that is left, if that holds ids."""
     names, samples = _names(table), table.samples
     left = [k for k in live_columns(table) if k not in found.values()]
-    possible = [
-        k
-        for k in left
-        if contents.could_be_ids(samples[k])
-        and not any(fit(names[k], other) for other in ROLES if other != role)
-        and not _is_of_review(names[k])
-    ]
-    if len(left) == 1 == len(possible) and sum(each in found for each in _IDS) == 1:
-        displayed = role == "user" and (
-            contents.holds_names(samples[left[0]]) or fit(names[left[0]], role) == Fit.LABEL
-        )
-        if not displayed and found.get("rating") is not None:
-            return left[0]
+    possible = [k for k in left if contents.could_be_ids(samples[k])]
+    if len(left) == 1 == len(possible) and found.get("rating") is not None:
+        (k,) = left
+        labelled = fit(names[k], role) == Fit.LABEL or contents.holds_names(samples[k])
+        # Titles tell items apart, but names do not tell people apart.
+        if not labelled or (role == "item" and fit(names[k], role)):
+            return k
     if labels := [k for k in possible if fit(names[k], role)]:
         offers = "".join(offer(table, found, role, k) for k in labels[:4])
         raise table.error(
-            f"there is no {role} id, only a name, which several {role}s may share. {listing(table)} "
-            f"Export the ids too; or, if each name is one {role}, choose it:{offers}"
+            f"there is no {role} column with ids, only one with names, which {role}s may share. "
+            f"{listing(table)} Export the ids too; or, if each name is one {role}, choose it:{offers}"
         )
     raise table.error(
         f"there is no {role} column. {listing(table)} If one is the {role}, add --columns {role}=NAME."
     )
 
 
-def _is_of_review(name: str) -> bool:
-    return any(word in name.lower() for word in ("review", "comment", "text", "body")) and not fit(
-        name, "user"
-    )
-
-
 def _rule_out_ratings(table: RawTable, found: Choices, chosen: bool) -> None:
-    """Rows are events only if no other column could be their ratings.
+    """Rows are events only if no other column could be their ratings or their counts.
 
-    Unless the user has `chosen` the columns, the same goes for counts, and for words that may be opinions.
+    A user who has `chosen` the columns has seen the others, and is asked only about what looks like stars.
     """
-    names, samples = _names(table), table.samples
-    offers = []
-    for k in (
-        k for k, name in enumerate(names) if k not in found.values() and name not in ("", "Unnamed: 0")
-    ):
-        counts = fit(names[k], "count") and len(contents.ratings(samples[k])) > 0
-        rated = fit(names[k], "rating") >= Fit.NAMED or contents.could_be_ratings(samples[k])
-        if chosen:
-            rated = fit(names[k], "rating") >= Fit.NAMED or (
-                rated
-                and not counts
-                and contents.holds_stars(samples[k])
-                and len(set(samples[k])) <= contents.MOST_LEVELS
-            )
-        elif 2 <= len(contents.levels(samples[k])) <= contents.MOST_LEVELS and "event" not in found:
-            rated = rated or not contents.is_free_text(samples[k])
-        if counts and not chosen and "count" not in found:
-            offers.insert(0, offer(table, found, "count", k))
-        elif rated:
-            offers.append(offer(table, found, "rating", k))
-    if offers:
-        raise _question(table, found, offers)
+    counts, ratings = [], []
+    for k, (name, sample) in enumerate(zip(_names(table), table.samples, strict=True)):
+        if k in found.values() or name in ("", "Unnamed: 0"):
+            continue
+        few = 2 <= len(contents.levels(sample)) <= contents.MOST_LEVELS
+        numbers = contents.could_be_ratings(sample)
+        if fit(name, "count") and len(contents.ratings(sample)):
+            counts += [] if chosen or "count" in found else [offer(table, found, "count", k)]
+        elif fit(name, "rating") >= Fit.NAMED or (
+            numbers and few if chosen else numbers or (few and "event" not in found and _are_words(sample))
+        ):
+            ratings.append(offer(table, found, "rating", k))
+    if counts or ratings:
+        offers = "".join([*counts, *ratings][:6])
+        plain = f"\n  {option(table, {**found, 'rating': None})}   each row is one click, view or purchase"
+        raise table.error(f"cannot tell whether it holds ratings or events. Choose one:{offers}{plain}")
 
 
-def _question(table: RawTable, found: Choices, offers: list[str]) -> InputError:
-    plain = f"\n  {option(table, {**found, 'rating': None})}   each row is one click, view or purchase"
-    return table.error(
-        f"cannot tell whether it holds ratings or events. Choose one:{''.join(offers[:6])}{plain}"
-    )
+def _are_words(sample: contents.Sample) -> bool:
+    """Such as "good" and "poor", which may be ratings."""
+    return contents.could_be_ids(sample) and not contents.mostly(sample, str.isdigit)
 
 
 def _gaps(sample: contents.Sample) -> float:

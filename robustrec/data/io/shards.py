@@ -48,8 +48,8 @@ class Shards:
         tables, first = list(parts.values()), next(iter(parts.values()))
         named = [_by_name(name, part) for name, part in parts.items()]
         keys = list(dict.fromkeys(key for columns in named for key in columns))
-        for part, columns in zip(tables[1:], named[1:], strict=True):
-            differing = columns.keys() ^ named[0].keys()
+        for part, others in zip(tables[1:], named[1:], strict=True):
+            differing = others.keys() ^ named[0].keys()
             if {part.format, first.format} <= {
                 JSON_LINES,
                 JSON_ARRAY,
@@ -77,7 +77,9 @@ class Shards:
         places = _ShardPlaces(
             self.label, parts=[(name, part.places) for name, part in parts.items()], starts=starts
         )
-        notes = list(dict.fromkeys(note for part in tables for note in part.notes if isinstance(note, Doubt)))
+        notes: list[str] = list(
+            dict.fromkeys(note for part in tables for note in part.notes if isinstance(note, Doubt))
+        )
 
         def copy(keep: Flags) -> Copy:
             kept = [column.filter(keep) for column in self.read(wanted, lists).columns]

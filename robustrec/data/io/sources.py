@@ -15,7 +15,7 @@ from robustrec.data.datasets import movielens
 from robustrec.data.io import databases
 from robustrec.data.io.columns import selected_rows
 from robustrec.data.io.databases import QueryResult
-from robustrec.data.io.files import File
+from robustrec.data.io.files import File, expanded
 from robustrec.data.io.formats import read_table
 from robustrec.data.io.shards import Shards
 from robustrec.data.io.table import Doubt, RawTable, counted
@@ -81,14 +81,10 @@ def _open(given: Any, options: ReadOptions, base: Path) -> Source:
         return Source(name, databases.query_postgresql(str(given), options), address)
     if given == "-":
         return Source("standard input", File.at("-").inside(movielens.RATING_FILES))
-    path = (base / os.path.expanduser(given)).absolute()  # noqa: PTH111 (pathlib's raises for an unknown ~name)
-    name = os.fsencode(path.name).decode(errors="replace") or "ratings"
-    source = (
-        _folder(name, base / os.path.expanduser(given))
-        if given and os.path.isdir(path)
-        else _file(name, given, options, base)
-    )  # noqa: PTH111, PTH112
-    return replace(source, address=path if os.path.exists(path) else str(given))  # noqa: PTH110
+    path = expanded(given, base)
+    name = os.fsencode(path.absolute().name).decode(errors="replace") or "ratings"
+    source = _folder(name, path) if given and _is_folder(path) else _file(name, given, options, base)
+    return replace(source, address=path.absolute() if os.path.exists(path) else str(given))  # noqa: PTH110
 
 
 def _file(name: str, given: Any, options: ReadOptions, base: Path) -> Source:
@@ -124,13 +120,17 @@ def _folder(name: str, folder: Path) -> Source:
 def _several(given: Any, base: Path) -> Source:
     if any(map(databases.is_url, given)):
         raise InputError("A database URL cannot be given together with other data.")
-    paths = tuple(dict.fromkeys((base / os.path.expanduser(each)).absolute() for each in given))  # noqa: PTH111
+    paths = tuple(dict.fromkeys(expanded(each, base).absolute() for each in given))
     files: dict[str, File] = {}
     for k, path in enumerate(paths):
-        found = Shards.within(path).files if os.path.isdir(path) else {path.name: File.at(path)}  # noqa: PTH112
+        found = Shards.within(path).files if _is_folder(path) else {path.name: File.at(path)}
         files |= {f"{k}/{name}": file for name, file in found.items()}
     name = os.fsencode(f"{paths[0].name} and {len(paths) - 1} more").decode(errors="replace")
     return Source(name, Shards(name, files), paths, _paths([*files.values()]))
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (it never raises)
 
 
 def _present(folder: Path, names: tuple[str, ...]) -> File | None:

@@ -101,7 +101,7 @@ class DetectorEntry(Entry):
 
 
 class DataEntry(ReadOptions):
-    path: str | None = Field(default=None, min_length=1)
+    path: Annotated[str, Field(min_length=1)] | Annotated[list[str], Field(min_length=1)] | None = None
 
 
 class Folders(Settings):

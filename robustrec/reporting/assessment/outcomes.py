@@ -182,8 +182,8 @@ def _wider_measures(figures: Figures, target: WorstTarget) -> Iterator[HarmMeasu
 def _nuke_measures(figures: Figures, target: WorstTarget, loss: float) -> Iterator[HarmMeasure]:
     get = partial(figures.get, recommender=target.recommender_key, attack=target.attack_key)
     shift = get("worst-prediction-shift", detector=target.detector).value
-    if shift is not None:
-        low, high = figures.results.data.low, figures.results.data.high
+    if shift is not None and (scale := figures.results.data.scale):
+        low, high = scale.low, scale.high
         effect = f"moved a target's predicted rating by {shift:+.2f} on a scale of {low:g} to {high:g}"
         size = max(-shift, 0.0) / (high - low or 1)
         harm = _harm(size, None, RATING_DROP)

@@ -27,6 +27,8 @@ def replay_files(results: Results, plan: Plan, dataset: Dataset, out: Path) -> d
     data = {"path": dataset.source or _NO_FILE, **dataset.options.model_dump(exclude_none=True)}
     if isinstance(dataset.source, Path):
         data["path"] = _relative(dataset.source, home)
+    elif isinstance(dataset.source, tuple):
+        data["path"] = [_relative(path, home) for path in dataset.source]
     if dataset.options.items:
         data["items"] = _relative(Path(dataset.options.items), home)
     plan = plan.unsplit() if results.command == "budget" else plan
