@@ -191,7 +191,7 @@ def _design(results: Results) -> dict[str, object]:
         "the split": results.scenario.get("split"),
         "the number of folds": results.scenario.get("folds"),
         "the number of trials": results.trials,
-        "the rating scale": f"{results.data.low:g}:{results.data.high:g}",
+        "the rating scale": f"{scale.low:g}:{scale.high:g}" if (scale := results.data.scale) else "none",
         "the search": {(each.mark, each.top) for each in results.budgets},
         **attacks,
     }

@@ -25,7 +25,8 @@ from robustrec.data.io.positions import by_position
 from robustrec.data.io.table import RawTable, shown
 
 _IDS = ("user", "item")
-_SAME_TIME = 2 * 86_400  # a date with no hour, in another time zone, may be this far off
+_DAY = 86_400
+_SAME_TIME = 2 * _DAY  # a date with no hour, in another time zone, may be this far off
 _FEW_GAPS = 0.01
 
 
@@ -124,7 +125,9 @@ def _fit(name: str, sample: contents.Sample, role: str) -> Fit:
 def _settled(table: RawTable, role: str, fitting: list[int]) -> int | None:
     """The first column that says all that the others say."""
     if role == "time":
-        fitting = sorted(fitting, key=lambda k: -len(set(table.samples[k])))  # the finest first
+        fitting = sorted(
+            fitting, key=lambda k: not (contents.times(table.samples[k]) % _DAY > 0).any()
+        )  # hours first
     return next((k for k in fitting if all(_covers(table, role, k, j) for j in fitting if j != k)), None)
 
 

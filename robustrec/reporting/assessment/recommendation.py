@@ -81,7 +81,8 @@ def _on_the_cap(capped: DefenceOption, bare: DefenceOption, objection: str | Non
         keys = {"cap": cap.cap} | ({} if cap.allowance == ALLOWANCE else {"allowance": cap.allowance})
         entry = " and ".join(f"{key} = {value:g}" for key, value in keys.items())
         options = " ".join(f"--{key} {value:g}" for key, value in (keys | {"top": view.top}).items())
-        options += f" --scale={view.results.data.low:g}:{view.results.data.high:g}"
+        if scale := view.results.data.scale:
+            options += f" --scale={scale.low:g}:{scale.high:g}"
         yield (
             f"{'Keep' if capped == bare else 'Turn on'} the exposure cap for “{name}”: {entry} in a "
             f"scenario, or robustrec protect DATA --lists FILE {options} --out DIR in production."

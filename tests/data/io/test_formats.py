@@ -161,7 +161,7 @@ def test_ids_that_became_floats_are_whole_again(tmp_path):
 
 
 def test_a_sparse_matrix_keeps_its_stored_zeros(tmp_path):
-    dataset = load(sparse.csr_array(([0.0, 5.0, 3.0], ([0, 2, 2], [1, 0, 7]))))
+    dataset = load(sparse.csr_array(([0.0, 5.0, 3.0], ([0, 2, 2], [1, 0, 7]))), ReadOptions(scale="0:5"))
     assert triples(dataset) == [("0", "1", 0), ("2", "0", 5), ("2", "7", 3)]
     dataset.copy_without(np.array([False, True]))[1](tmp_path / "copy")
     assert (tmp_path / "copy").read_text().split() == ["user,item,rating", "0,1,0.0"]
@@ -208,21 +208,18 @@ def test_the_user_column_is_found(text, options, users, tmp_path):
     [
         ("", "no ratings"),
         ("user,item,rating\n", "no ratings"),
-        ("user,item,timestamp\na,b,1600000000\nc,d,1600000001", "clicks"),
-        ("user,item,quantity\na,b,1\nc,d,2", "clicks.*\n.*--columns user,item,3"),
-        ("1,2\n3,4\n5,6", "clicks"),
-        ("1,2,1600000000\n3,4,1600000001\n5,6,1600000002", "clicks"),
+        ("user,item,quantity\na,b,1\nc,d,2", "ratings or events.*count=quantity"),
         ("1,2,1\n3,4,1\n5,6,1", "every rating is 1.*clicks"),
         ("1,1,16,5\n2,1,13,4\n2,2,3,1", "--columns 1,2,3 .*\n.*--columns 1,2,4"),
         ("0,196,242,3\n1,186,302,4\n2,186,377,1", "columns begin: 1 '0', 2 '196'"),
         ("".join(f"{k % 5},{k},{k % 4 + 1}\n" for k in range(200)), "--columns 2,1,3.*--columns 1,2,3"),
-        ("member_id,customer_id,item,rating\n1,2,3,4\n1,2,3,4", "could be"),
+        ("member_id,customer_id,item,rating\n1,2,3,4\n1,5,3,2", "could be"),
         ("ann,heat,five\nann,up,4\nbob,up,3\nbob,heat,2", "line 1: the rating 'five'"),
         ("u9,i9,five\nu1,i1,4\nu2,i2,3\nu2,i1,2", "line 1: the rating 'five'"),
         ("9,9,n/a\n1,1,4\n2,2,3\n2,1,2", "line 1: the rating 'n/a'"),
         ('Title\n\nuser,item,rating,text\na,b,4,"two\nlines"\n\nc,d,inf,x', "line 7: the rating 'inf'"),
         (BARE + "ann,heat,4,5\n", "line 23: 4 cells where 3"),
-        (BARE + "ann\theat\t4\n", "line 23: .* no item or rating"),
+        (BARE + "ann\theat\t4\n", "line 23: .* no item"),
         (CSV.replace("ok", '"so good', 2), "line 2: a quote is left open"),
         ('{"user": 1, "item": 2, "rating": 3}\n\n{"user": 1,', "line 3: not valid JSON"),
         (FRAME.to_json(), "one array of them"),

@@ -108,7 +108,7 @@ def test_the_password_is_in_nothing_that_is_written(url, tmp_path):
         "data": {"path": url, "table": "stars"},
         "trials": 1,
         "recommender": [{"kind": "popularity"}],
-        "attack": [{"kind": "auto", "effort": 2, "size": 5}],
+        "attack": [{"kind": "auto", "effort": 8, "size": 5}],
     }
     robustrec.scenario(scenario, out=tmp_path / "run", jobs=1)
     code, printed = command("detect", url, "--table", "stars", "--out", tmp_path / "scan", "--jobs", "1")

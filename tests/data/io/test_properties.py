@@ -138,5 +138,5 @@ def test_any_grid_of_cells_is_read_or_refused(tmp_path, grid, separator):
 
 @fuzz
 @given(st.lists(st.text("0123456789-/.:, TZ+MayPe", max_size=24) | cells, min_size=2, max_size=2))
-def test_no_time_column_stops_the_reading(times):
-    assert load(FRAME.iloc[:2].assign(date=times)).summary.ratings == 2
+def test_odd_times_lose_no_rating(times):
+    assert load(FRAME.iloc[:2].assign(date=times), ReadOptions(dates="day-first")).summary.ratings == 2

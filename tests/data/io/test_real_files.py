@@ -20,7 +20,7 @@ from tests.support import real_file
         ("amazon-music/ratings.csv", {}, (64_706, 5541, 3568), Scale(1, 5)),
         ("amazon-spam/profiles.txt", {}, (51_346 - 248, 4902, 16_885), Scale(1, 5)),
         ("jester/jester-1.csv.gz", {}, (1_810_455, 24_983, 100), Scale(-10, 10, 0)),
-        ("book-crossing/BX-Book-Ratings.csv", {}, (39_268, 4287, 29_248), Scale(0, 10)),
+        ("book-crossing/BX-Book-Ratings.csv", {"scale": "0:10"}, (39_268, 4287, 29_248), Scale(0, 10)),
         ("book-crossing/BX-Book-Ratings.csv", {"missing": 0}, (15_111, 3149, 12_580), Scale(1, 10)),
         ("formats/amazon-item-first.csv", {}, (546, 535, 22), Scale(1, 5)),
         ("formats/amazon-saved-by-excel.csv", {}, (100, 100, 20), Scale(1, 5)),
@@ -34,9 +34,34 @@ def test_counts_and_scale(name, options, counts, scale):
     assert ratings.scale == scale
 
 
-def test_an_ambiguous_file_offers_the_right_columns():
-    with pytest.raises(InputError, match="--columns 1,2,5"):
-        load(real_file("ciaodvd/movie-ratings.txt"))
+@pytest.mark.parametrize(
+    ("name", "options", "counts"),
+    [
+        ("beauty/sequences.txt.gz", {}, (198_502, 22_363, 12_101)),
+        ("gowalla/train.txt.gz", {}, (810_128, 29_858, 40_981)),
+        ("lastfm/user_artists.dat", {"columns": "count=3"}, (92_834, 1892, 17_632)),
+        ("online-retail", {"columns": "count=Quantity"}, (397_924, 4339, 3665)),
+        ("formats/yoochoose.tsv.gz", {}, (70_278, 17_794, 2933)),
+        ("formats/diginetica-views.csv", {"columns": "user=session_id"}, (12_391, 2986, 7139)),
+    ],
+)
+def test_event_logs(name, options, counts):
+    summary = load(real_file(f"events/{name}"), ReadOptions(**options)).summary
+    assert (summary.events, summary.users, summary.items) == counts
+
+
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [
+        ("ciaodvd/movie-ratings.txt", "--columns 1,2,5"),
+        ("book-crossing/BX-Book-Ratings.csv", "--missing 0"),
+        ("events/lastfm/user_artists.dat", "--columns user=1,item=2,count=3"),
+        ("events/formats/taobao.csv.gz", "--columns user=1,item=2,event=4"),
+    ],
+)
+def test_an_ambiguous_file_offers_the_right_option(name, option):
+    with pytest.raises(InputError, match=option):
+        load(real_file(name))
 
 
 def test_a_movielens_folder_brings_its_titles():

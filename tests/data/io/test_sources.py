@@ -140,8 +140,8 @@ def database(tmp_path):
 def test_sqlite(database, tmp_path):
     assert assert_read_and_copied(database, tmp_path).paths == (database,)
     assert_read_and_copied(f"sqlite:///{database}", tmp_path, query="SELECT * FROM reviews ORDER BY rating;")
-    with pytest.raises(InputError, match="no such table: nothing"):
-        load(database, ReadOptions(query="SELECT * FROM nothing"))
+    with pytest.raises(InputError, match="no such table: absent"):
+        load(database, ReadOptions(query="SELECT * FROM absent"))
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ STARS = [1, 2, 3, 4, 5] * 40
 MARCH_13, APRIL_2 = 1_710_288_000, 1_712_016_000  # 2024, at midnight UTC
 
 
-def read(values, times=None, **options):
+def read(values, times=None, /, **options):
     frame = pd.DataFrame({"user": range(len(values)), "item": "x", "rating": values})
     return load(frame if times is None else frame.assign(date=times), ReadOptions(**options))
 
@@ -32,7 +32,7 @@ def read(values, times=None, **options):
         ([-2, -1, 0, 1, 2], {}, Scale(-2, 2)),
         ([-1, 1, 1], {}, Scale(-1, 1, 2)),
         ([-9.95, -3.3, 0, 4.17, 9.81], {}, Scale(-10, 10, 0)),
-        ([*STARS, 0], {}, Scale(0, 5)),
+        ([*STARS, 0], {"scale": "0:5"}, Scale(0, 5)),
         ([*STARS, 3.7], {}, Scale(1, 5)),
         ([*STARS, 0, -1], {"missing": [0, -1]}, Scale(1, 5)),
         ([*STARS, "N/A"], {"missing": "n/a"}, Scale(1, 5)),
@@ -67,11 +67,34 @@ def test_refused_scales(values, options, message):
         read(values, **options)
 
 
-def test_zeros_survive_and_a_heap_of_them_is_questioned():
-    summary = read(STARS + [0] * 300).summary
-    assert summary.ratings == 500
-    assert "--missing 0" in summary.doubts[0]
-    assert not read(STARS + [0] * 30).summary.doubts
+@pytest.mark.parametrize("zeros", [1, 40, 300])
+def test_zeros_below_five_stars_are_asked_about(zeros):
+    values = STARS + [0] * zeros
+    with pytest.raises(InputError, match=r"--missing 0.*--scale 0:5"):
+        read(values)
+    assert read(values, missing=0).summary.ratings == 200
+    assert read(values, scale="0:5").summary.ratings == 200 + zeros
+
+
+@pytest.mark.parametrize(
+    ("words", "options", "values"),
+    [
+        (["Like", "dislike"], {}, [1, 0]),
+        ([True, False], {}, [1, 0]),
+        (["4.0 out of 5 stars", "1 star", "2/5", "★★★☆☆", 5], {}, [4, 1, 2, 3, 5]),
+        (["Good", "poor", "3"], {"values": {"good": 5, "Poor": 0}}, [5, 0, 3]),
+        (["yes", "no"], {"values": "yes=1,no=-1"}, [1, -1]),
+    ],
+)
+def test_ratings_in_words(words, options, values):
+    ratings = read(words, **options).ratings
+    assert list(ratings.values) == values
+    assert (ratings.scale.low, ratings.scale.high) == (min(values), max(values))
+
+
+def test_unknown_words_are_listed_with_the_option():
+    with pytest.raises(InputError, match="--values good=NUMBER,poor=NUMBER"):
+        read(["good", "poor"])
 
 
 @pytest.mark.parametrize(
@@ -101,13 +124,26 @@ def test_times(times):
     assert list(read([1, 5], times).ratings.times) == [MARCH_13, APRIL_2]
 
 
-@pytest.mark.parametrize(
-    "times", [["01/02/2024", "03/04/2024"], ["now", "soon"], [0, 0], [None, None], [True, False]]
-)
+@pytest.mark.parametrize("times", [["now", "soon"], [0, 0], [None, None], [True, False]])
 def test_unreadable_times_are_left_out(times):
     dataset = read([1, 5], times)
     assert dataset.ratings.times is None
     assert "no readable times" in " ".join(dataset.summary.notes)
+
+
+def test_the_order_of_day_and_month_is_asked_for():
+    dates = ["02/04/2024", "03/04/2024"]
+    with pytest.raises(InputError, match="--dates day-first or --dates month-first"):
+        read([1, 5], dates)
+    assert read([1, 5], dates, dates="day-first").ratings.times[0] == APRIL_2
+    assert read([1, 5], ["04/02/2024", "04/03/2024"], dates="month-first").ratings.times[0] == APRIL_2
+
+
+def test_a_column_of_unreadable_times_is_asked_about():
+    times = ["last week", "yesterday", "today"]
+    with pytest.raises(InputError, match="time=none"):
+        read([1, 3, 5], times)
+    assert read([1, 3, 5], times, columns="time=none").ratings.times is None
 
 
 def test_one_unreadable_time_loses_no_other():
@@ -132,15 +168,14 @@ LIKED, VOTES = [5, 4, 5, 3, 4, 1, 5, 2] * 25, [0, 0, 1, 0, 2, 0, 1, 5] * 25
 @pytest.mark.parametrize("name", ["Score", "Helpfulness rating", "value"])
 def test_a_vague_name_does_not_beat_a_column_that_looks_like_stars(name):
     frame = reviews(**{"Overall satisfaction": LIKED, name: VOTES})
-    with pytest.raises(InputError, match=r"--columns user,item,3 .*'Overall satisfaction'"):
+    with pytest.raises(InputError, match="--columns 'user,item,Overall satisfaction'"):
         load(frame)
     assert list(load(frame, ReadOptions(columns="user,item,3")).ratings.values) == LIKED
 
 
 def test_two_columns_that_look_like_stars_are_questioned():
-    dataset = load(reviews(score=LIKED, delivery=LIKED[::-1]))
-    assert list(dataset.ratings.values) == LIKED
-    assert "--columns 1,2,4" in dataset.summary.doubts[0]
+    with pytest.raises(InputError, match=r"(?s)--columns user,item,score.*--columns user,item,delivery"):
+        load(reviews(score=LIKED, delivery=LIKED[::-1]))
 
 
 @pytest.mark.parametrize(
@@ -166,9 +201,8 @@ def test_a_refused_rating_names_its_column(values):
 @pytest.mark.parametrize(
     ("values", "may_be_missing"),
     [
-        (["4.0 stars", "5.0 stars"], False),
-        ([*STARS, "4/5"], False),
-        ([*STARS, "★★★"], False),
+        ([*STARS, "4/5", "4/10"], False),
+        ([*STARS, "no"], True),
         (["good", "bad"], False),
         ([*STARS, "one", "two", "three", "four"], False),
         (STARS + ["N/A"] * 300, True),
@@ -181,13 +215,37 @@ def test_only_a_mark_is_offered_as_missing(values, may_be_missing):
     assert ("--missing" in str(refusal.value)) == may_be_missing
 
 
-@pytest.mark.parametrize(
-    ("name", "rows", "doubted"),
-    [("Guest", 25, True), ("[deleted]", 25, True), ("0", 200, True), ("ann", 99, False), ("Guest", 3, False)],
-)
-def test_an_id_that_many_people_share_is_questioned(name, rows, doubted):
+def with_busy_user(name, rows):
     users = [f"u{k // 20}" for k in range(200)] + [name] * rows
-    frame = pd.DataFrame({"user": users, "item": range(len(users)), "rating": np.resize(STARS, len(users))})
-    summary = load(frame).summary
-    assert summary.ratings == len(users)
-    assert [f"at row 201 has {rows} ratings" in doubt for doubt in summary.doubts] == [True] * doubted
+    return pd.DataFrame({"user": users, "item": range(len(users)), "rating": np.resize(STARS, len(users))})
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [("Guest", 25), ("[deleted]", 25), ("0", 45), ("ann", 200), ("7.6561E+16", 1), ("7.1e+16", 1)],
+)
+def test_an_id_that_many_people_may_share_is_asked_about(name, rows):
+    frame = with_busy_user(name, rows)
+    with pytest.raises(InputError, match=r"row 201: .*--shared-ids drop.*--shared-ids keep"):
+        load(frame)
+    assert load(frame, ReadOptions(shared_ids="keep")).summary.ratings == 200 + rows
+    summary = load(frame, ReadOptions(shared_ids="drop")).summary
+    assert (summary.ratings, summary.unrated, summary.users) == (200, rows, 10)
+
+
+@pytest.mark.parametrize(("name", "rows"), [("ann", 99), ("Guest", 3), ("0", 30)])
+def test_other_ids_are_one_person_each(name, rows):
+    assert load(with_busy_user(name, rows)).summary.users == 11
+
+
+@pytest.mark.parametrize("users", [np.array([2**56, 2**57], "float64"), np.array([2**25, 2**26], "float32")])
+def test_floats_too_large_to_hold_an_id_are_refused(users):
+    with pytest.raises(InputError, match="rounded"):
+        load(pd.DataFrame({"user": users, "item": "x", "rating": [1, 5]}))
+
+
+def test_letter_case_counts_except_in_e_mail_addresses():
+    frame = pd.DataFrame(
+        {"user": ["A@b.org", "a@B.org", "Ann", "ann"], "item": range(4), "rating": STARS[:4]}
+    )
+    assert sorted(load(frame).ratings.user_ids.names) == ["Ann", "a@b.org", "ann"]
