@@ -23,6 +23,7 @@ MOST_LEVELS = 21  # of a scale of ratings in steps
 _is_date = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}(\b|T)|(\w+,? ){2,3}(19|20)\d\d\b").match
 _EPOCH = re.compile(r"([3-9]\d{8}|[12]\d{9})(\d{3}){0,3}(\.\d+)?|\d\.\d+[eE]\+?(0?[89]|1[12])")
 _is_sentence = re.compile(r"(\S+\s+){6}|(\S+\s+){2,}\S*[a-z][.!?]$|[\[{]\s*['\"{]").match
+_is_phrase = re.compile(r"\S+ [a-z]+ ").match
 _is_action = re.compile(
     r"(?i)(?<!re)view|click|cart|basket|purchase|buy|order|transaction|^(pv|rate|rating)$"
 ).search
@@ -40,12 +41,14 @@ def levels(sample: Sample) -> set[str]:
 
 
 def is_free_text(sample: Sample) -> bool:
-    return _often(sample, _is_sentence)
+    return _often(sample, _is_sentence, 0.3) or (
+        _often(sample, _is_phrase, 0.9) and len(set(sample)) == len(sample) > 50
+    )
 
 
 def holds_names(sample: Sample) -> bool:
     """Such as "Bo K." or "Blue mug"."""
-    return _often(sample, lambda text: " " in text)
+    return _often(sample, lambda text: " " in text, 0.1)
 
 
 def could_be_ids(sample: Sample) -> bool:
@@ -115,6 +118,6 @@ def _if_half(values: Floats) -> Floats:
     return known if 2 * len(known) >= len(values) else known[:0]
 
 
-def _often(sample: Sample, test: Callable[[str], Any]) -> bool:
+def _often(sample: Sample, test: Callable[[str], Any], share: float) -> bool:
     texts = list(filter(None, sample))
-    return sum(bool(test(text)) for text in texts) > 0.3 * len(texts)
+    return sum(bool(test(text)) for text in texts) > share * len(texts)

@@ -43,7 +43,7 @@ _NAMES = {
     ),
     "time": _sets(
         "timestamp unixtime epoch",
-        "time date datetime ts tstamp created rated reviewed submitted when datum zeit fecha",
+        "time date datetime ts tstamp created rated reviewed submitted posted when datum zeit fecha",
         "updated modified t",
     ),
     "event": _sets(
@@ -64,8 +64,8 @@ _KEYS, _LABELS, _AGGREGATES = _sets(
 )
 _TIME_WORDS, _OWN_TIMES, _OTHER_TIMES = _sets(
     "time date datetime timestamp ts at on unix utc gmt",
-    "created creation submitted submission rated rating review reviewed comment feedback add added event "
-    "invoice order",
+    "created creation posted submitted submission rated rating review reviewed comment feedback add added "
+    "event invoice order",
     "release released birth signup registered registration joined reply replied response",
 )
 
@@ -91,6 +91,11 @@ def fit(name: str, role: str) -> Fit:
 
 def roles_named(row: Sequence[str]) -> int:
     return sum(any(fit(cell, role) for cell in row[:40]) for role in _NAMES)
+
+
+def is_key_or_price(name: str) -> bool:
+    """Whether it names numbers that are neither ratings nor counts."""
+    return bool(re.search(r"(?i:price|cost|revenue|id(:\w+)?$|^id[_ ]|code$|[_ ]no$)|[a-z]No$", name))
 
 
 def _listed(word: str, role: str) -> Fit:

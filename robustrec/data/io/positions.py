@@ -40,9 +40,7 @@ def by_position(table: RawTable, given: Choices) -> Roles:
     found |= zip(ids, (k for k in spare if k not in found.values()), strict=False)
     for role in ids:
         if is_free_text(samples[found[role]]):
-            raise _unclear(
-                table, f"column {found[role] + 1} holds free text, which is not the id of a {role}."
-            )
+            raise _unclear(table, f"column {found[role] + 1} holds free text, which is no {role} id.")
     if len(ids) == 2:
         found |= _oriented(table, {**given, **found}, found["user"], found["item"])
     chosen = {**given, **found}

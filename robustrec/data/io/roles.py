@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from robustrec.core.errors import InputError
 from robustrec.data.dataset import ReadOptions
 from robustrec.data.io import contents
 from robustrec.data.io.columns import (
@@ -20,7 +21,7 @@ from robustrec.data.io.columns import (
     offer,
     option,
 )
-from robustrec.data.io.names import Fit, fit
+from robustrec.data.io.names import Fit, fit, is_key_or_price
 from robustrec.data.io.positions import by_position
 from robustrec.data.io.table import RawTable, shown
 
@@ -28,6 +29,7 @@ _IDS = ("user", "item")
 _DAY = 86_400
 _SAME_TIME = 2 * _DAY  # a date with no hour, in another time zone, may be this far off
 _FEW_GAPS = 0.01
+_MOST_WORDS = 15  # as many as the grades from A+ to E-
 
 
 def find_roles(table: RawTable, options: ReadOptions) -> Roles:
@@ -45,9 +47,11 @@ def find_roles(table: RawTable, options: ReadOptions) -> Roles:
         found["time"] = column
     for role in reversed(_IDS):
         if role not in found:
-            found[role] = _last_column(table, role, found)
+            raise _no_ids(table, role, found)
     if "rating" not in found:
-        _rule_out_ratings(table, found, chosen=all(role in given for role in _IDS))
+        _rule_out_ratings(table, found, chosen=bool(given))
+    if "time" not in found and not given:
+        _rule_out_times(table, found)
     return {role: column for role in ROLES if (column := found.get(role)) is not None}
 
 
@@ -149,44 +153,33 @@ def _covers(table: RawTable, role: str, column: int, other: int) -> bool:
     return bool((there[a] == b).all() and (back[b] == a).all() and not mine.empty()[known].any())
 
 
-def _last_column(table: RawTable, role: str, found: Choices) -> int:
-    """An id that no column is named for is in the only column that is left, if that holds ids."""
+def _no_ids(table: RawTable, role: str, found: Choices) -> InputError:
     names, samples = _names(table), table.samples
-    left = [k for k in live_columns(table) if k not in found.values()]
-    possible = [k for k in left if contents.could_be_ids(samples[k])]
-    if len(left) == 1 == len(possible) and found.get("rating") is not None:
-        (k,) = left
-        labelled = fit(names[k], role) == Fit.LABEL or contents.holds_names(samples[k])
-        # Titles tell items apart, but names do not tell people apart.
-        if not labelled or (role == "item" and fit(names[k], role)):
-            return k
-    if labels := [k for k in possible if fit(names[k], role)]:
-        offers = "".join(offer(table, found, role, k) for k in labels[:4])
-        raise table.error(
-            f"there is no {role} column with ids, only one with names, which {role}s may share. "
-            f"{listing(table)} Export the ids too; or, if each name is one {role}, choose it:{offers}"
-        )
-    raise table.error(
-        f"there is no {role} column. {listing(table)} If one is the {role}, add --columns {role}=NAME."
+    left = [k for k in live_columns(table) if k not in found.values() and contents.could_be_ids(samples[k])]
+    labels = [k for k in left if fit(names[k], role)]
+    problem = f"there is no {role} column"
+    if labels:
+        problem += f" with ids, only one with names, which {role}s may share"
+    offers = "".join(offer(table, found, role, k) for k in (labels or (left if len(left) < 3 else []))[:4])
+    return table.error(
+        f"{problem}. {listing(table)} If one of them tells {role}s apart, add --columns {role}=NAME.{offers}"
     )
 
 
 def _rule_out_ratings(table: RawTable, found: Choices, chosen: bool) -> None:
     """Rows are events only if no other column could be their ratings or their counts.
 
-    A user who has `chosen` the columns has seen the others, and is asked only about what looks like stars.
+    A user who has `chosen` columns has seen the others, and is asked only about what could be ratings.
     """
     counts, ratings = [], []
     for k, (name, sample) in enumerate(zip(_names(table), table.samples, strict=True)):
-        if k in found.values() or name in ("", "Unnamed: 0"):
+        if k in found.values() or name in ("", "Unnamed: 0") or is_key_or_price(name):
             continue
-        few = 2 <= len(contents.levels(sample)) <= contents.MOST_LEVELS
-        numbers = contents.could_be_ratings(sample)
-        if fit(name, "count") and len(contents.ratings(sample)):
-            counts += [] if chosen or "count" in found else [offer(table, found, "count", k)]
-        elif fit(name, "rating") >= Fit.NAMED or (
-            numbers and few if chosen else numbers or (few and "event" not in found and _are_words(sample))
-        ):
+        numeric = len(contents.ratings(sample)) > 0 and not contents.holds_times(sample)
+        if numeric and (fit(name, "count") or not contents.could_be_ratings(sample)):
+            if not chosen and (fit(name, "count") or "event" not in found):
+                counts.append(offer(table, found, "count", k))
+        elif numeric or fit(name, "rating") >= Fit.NAMED or ("event" not in found and _are_words(sample)):
             ratings.append(offer(table, found, "rating", k))
     if counts or ratings:
         offers = "".join([*counts, *ratings][:6])
@@ -194,9 +187,22 @@ def _rule_out_ratings(table: RawTable, found: Choices, chosen: bool) -> None:
         raise table.error(f"cannot tell whether it holds ratings or events. Choose one:{offers}{plain}")
 
 
+def _rule_out_times(table: RawTable, found: Choices) -> None:
+    """The detectors rely on times, so dates under an unknown name are not passed over."""
+    dated = [
+        k for k in live_columns(table) if k not in found.values() and contents.holds_dates(table.samples[k])
+    ]
+    if dated:
+        offers = "".join(offer(table, found, "time", k) for k in dated[:6])
+        undated = f"\n  {option(table, {**found, 'time': None})}   go without times"
+        raise table.error(
+            f"it has dates, but none is named as the time of its row. Choose one:{offers}{undated}"
+        )
+
+
 def _are_words(sample: contents.Sample) -> bool:
     """Such as "good" and "poor", which may be ratings."""
-    return contents.could_be_ids(sample) and not contents.mostly(sample, str.isdigit)
+    return 2 <= len(contents.levels(sample)) <= _MOST_WORDS and contents.could_be_ids(sample)
 
 
 def _gaps(sample: contents.Sample) -> float:

@@ -56,12 +56,11 @@ def find_scale(
     if step and (between := counts[~_on_steps(levels, low, step)].sum()):
         notes.append(Doubt(f"Check: kept {counted(between, 'rating')} that fell between the steps."))
     if not given and levels[0] == 0 and _zero_is_odd(counts, high, step):
-        other = f"use {as_counts}" if len(levels) == 2 and as_counts else "add --missing 0"
-        raise error(
-            None,
-            f"{counted(counts[0], 'rating')} of 0 ({counts[0] / counts.sum():.1%}) may mean 'not rated'. "
-            f"If so, {other}. If 0 is the lowest rating, add --scale 0:{high:g}.",
-        )
+        zeros = f"{counted(counts[0], 'rating')} of 0 ({counts[0] / counts.sum():.1%})"
+        fix = f"may mean 'not rated'. If so, add --missing 0. If 0 is a rating, add --scale 0:{high:g}."
+        if high == 1 and len(levels) == 2:
+            fix = f"may or may not mean 'disliked'. If they do, add --scale 0:1.{otherwise}"
+        raise error(None, f"{zeros} {fix}")
     return Scale(float(low), float(high), float(step))
 
 

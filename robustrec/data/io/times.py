@@ -16,6 +16,7 @@ from robustrec.data.io.table import Cells, shown
 _DAY = 86_400
 _SPREADSHEET_1970 = 25_569
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.]"
+_CLOCK = r"\d\d?:[\d:.]+ ?([AaPp][Mm])?"
 _MOST_PARSED_SINGLY = 50_000
 
 
@@ -70,7 +71,8 @@ def _parse(cells: Cells, dates: str | None) -> Floats:
     grouped = texts.str.fullmatch(r"\d{1,3}([,. \xa0]\d{3}){2,}([.,]0+)?")
     digits = texts.mask(grouped, texts.str.replace(r"[.,]0{1,2}$|[^0-9]", "", regex=True))
     times = _from_numbers(Cells(pa.array(digits, pa.string()), np.arange(len(texts))).numbers())
-    written = _year_first(texts[np.isnan(times) & texts.str.contains(r"\d\D+\d").to_numpy()], dates)
+    dated = texts.str.contains(r"\d\D+\d") & ~texts.str.fullmatch(_CLOCK)  # pandas would add today's date
+    written = _year_first(texts[np.isnan(times) & dated.to_numpy()], dates)
     guess = len(written) and guess_datetime_format(written.max()[:60])
     for form in ("ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", guess or "ISO8601", "mixed"):
         if len(written) and (form != "mixed" or len(written) <= _MOST_PARSED_SINGLY):

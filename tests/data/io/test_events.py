@@ -71,7 +71,13 @@ def test_a_user_and_an_item_need_no_option(text, dated, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("x", [5, 3, 4]), ("x", ["good", "poor", "good"]), ("x", [True, False, True]), ("rating", [None] * 3)],
+    [
+        ("x", [5, 3, 4]),
+        ("x", [1200, 900, 1500]),
+        ("x", ["good", "poor", "good"]),
+        ("x", [True, False, True]),
+        ("rating", [None] * 3),
+    ],
 )
 def test_what_could_be_ratings_is_not_read_as_events(name, values):
     frame = pd.DataFrame({"user": [1, 2, 3], "item": [7, 8, 9], name: values})

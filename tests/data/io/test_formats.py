@@ -213,7 +213,7 @@ def test_the_user_column_is_found(text, options, users, tmp_path):
         ("1,1,16,5\n2,1,13,4\n2,2,3,1", "--columns 1,2,3 .*\n.*--columns 1,2,4"),
         ("0,196,242,3\n1,186,302,4\n2,186,377,1", "columns begin: 1 '0', 2 '196'"),
         ("".join(f"{k % 5},{k},{k % 4 + 1}\n" for k in range(200)), "--columns 2,1,3.*--columns 1,2,3"),
-        ("member_id,customer_id,item,rating\n1,2,3,4\n1,5,3,2", "could be"),
+        ("member_id,customer_id,item,rating\n1,2,3,4\n1,5,3,2\n6,5,3,2", "could be"),
         ("ann,heat,five\nann,up,4\nbob,up,3\nbob,heat,2", "line 1: the rating 'five'"),
         ("u9,i9,five\nu1,i1,4\nu2,i2,3\nu2,i1,2", "line 1: the rating 'five'"),
         ("9,9,n/a\n1,1,4\n2,2,3\n2,1,2", "line 1: the rating 'n/a'"),

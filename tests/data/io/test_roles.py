@@ -54,7 +54,8 @@ def test_ids_fit_by_name_and_by_content(columns, used):
     ("columns", "message"),
     [
         ({"user": USER, "content": TEXT}, "no item column"),
-        ({"user": USER, "review": TEXT}, "no item column"),
+        ({"user": USER, "review_id": ROW}, "no item column"),
+        ({"order": ROW // 2, "item": ITEM}, "(?s)no user column.*--columns order,item,rating"),
         ({"user": USER, "title": "Fine by me", "body": TEXT}, "no item column"),
         ({"reviewer": NAME, "item": ITEM}, "(?s)no user column with ids.*--columns reviewer,item,rating"),
         ({"first_name": [name[4] for name in NAME], "item": ITEM, "body": TEXT}, "no user column"),
@@ -72,6 +73,7 @@ def test_text_and_display_names_are_not_ids(columns, message):
         {"sku": ROW % 17},
         {"stars": STARS[::-1]},
         {"date_reviewed": WRITTEN, "date_created": LATER},
+        {"seen": WRITTEN},
         {"event_type": np.resize(["rating", "purchase"], 120)},
     ],
     ids=str,
@@ -87,6 +89,7 @@ def test_each_answer_to_a_question_gives_another_reading(more):
     [
         {"last_moderated_time": LATER, "submission_time": WRITTEN},
         {"date": WRITTEN.date, "created_at": WRITTEN, "reply_date": LATER},
+        {"time": WRITTEN.time, "date": WRITTEN},
         {"release_date": LATER, "watch_time": ROW, "watched_at": WRITTEN},
     ],
 )
