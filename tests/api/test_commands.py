@@ -151,7 +151,7 @@ def test_inspect_prints_json(cli):
         ("scenario quick --model shop.Damped", "Did you mean 'shop:Damped'"),
         ("detect ratings.csv --detector lib/shop.py", "Did you mean 'shop:YourClass'? Put lib/ on"),
         ("scenario quick --data example.csv", "4 users, and a test needs at least 10"),
-        ("scenario quick --data clicks.csv", "rating"),
+        ("scenario quick --data clicks.csv", "ratings or events"),
         ("scenario quick --data worded.csv", "line 15"),
         ("scenario quick --jobs 0", "jobs cannot be 0"),
         ("attack ratings.csv --kind average --target 99999", "'99999' is not an item"),
@@ -162,7 +162,7 @@ def test_inspect_prints_json(cli):
     ],
 )
 def test_bad_input_gets_one_message_and_writes_nothing(cli, tmp_path, line, message):
-    (tmp_path / "clicks.csv").write_text("user,item\na,x\nb,y\n")
+    (tmp_path / "clicks.csv").write_text("user,item,quantity\na,x,1\nb,y,2\n")
     (tmp_path / "worded.csv").write_text(EXAMPLE + "\ne,x,good\n")
     code, out, err = cli(f"{line} --out out")
     assert (code, out, err.count("Error:")) == (2, "", 1)
