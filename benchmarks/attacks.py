@@ -6,7 +6,7 @@ Each target is pushed on its own, on the training part of one fold of five.
 import sys
 
 import numpy as np
-from siege import CLASSIC, SEED, Victim, poison, read
+from poisoning import CLASSIC, SEED, Victim, poison, read
 
 from robustrec.attacks.targets import default_targets
 from robustrec.core.settings import count_of

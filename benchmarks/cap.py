@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from siege import SEED, read
+from poisoning import SEED, read
 from timing import ROBUSTREC, cost_of, print_table
 
 import robustrec

@@ -4,7 +4,7 @@ import sys
 from itertools import count
 
 import numpy as np
-from siege import SEED, read
+from poisoning import SEED, read
 from timing import print_table
 
 import robustrec

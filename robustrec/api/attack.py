@@ -15,11 +15,12 @@ from robustrec.api.inputs import (
     read_options,
     recommender_entries,
     several,
+    usual_model,
 )
 from robustrec.api.requests import AttackRequest
 from robustrec.core.errors import InputError
 from robustrec.core.settings import validate
-from robustrec.data.feedback import Goal
+from robustrec.data.feedback import FeedbackName, Goal
 from robustrec.data.ratings import Ratings
 from robustrec.experiment.config.grid import expand_attacks
 from robustrec.experiment.config.plan import Plan, pick_targets
@@ -30,7 +31,7 @@ from robustrec.experiment.searches.auto.runner import worst_fakes
 from robustrec.reporting.document import Block, Text
 from robustrec.reporting.render.notebook import Displayed, first_rows
 
-_FILES = ("ratings.csv", "labels.csv", "targets.csv")
+_FILES = ("ratings.csv", "events.csv", "labels.csv", "targets.csv")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,8 @@ class Poisoned(Displayed):
     Attributes
     ----------
     ratings : DataFrame
-        `user`, `item` and `rating`, and `timestamp` where `timing` was given.
+        `user`, `item` and `rating`, and `timestamp` where `timing` was given. For events it has a row
+        for each: `user` and `item`, and `event`, `count` and `timestamp` where the data has them.
     labels : DataFrame
         `user`, and `fake` as 1 or 0.
     targets : DataFrame
@@ -51,10 +53,11 @@ class Poisoned(Displayed):
     labels: pd.DataFrame
     targets: pd.DataFrame
     goal: Goal
+    feedback: FeedbackName
 
     @property
     def files(self) -> tuple[str, ...]:
-        return _FILES
+        return f"{self.feedback}.csv", "labels.csv", "targets.csv"
 
     @property
     def summary(self) -> str:
@@ -63,7 +66,7 @@ class Poisoned(Displayed):
         return f"Added {self.labels['fake'].sum():,} fake accounts to {self.goal} {aimed}."
 
     def blocks(self) -> list[Block]:
-        return [Text(self.summary), first_rows("ratings", self.ratings)]
+        return [Text(self.summary), first_rows(self.feedback, self.ratings)]
 
 
 @command(AttackRequest)
@@ -88,7 +91,7 @@ def attack(request: AttackRequest) -> Poisoned:
         raise InputError("`attack` runs one kind, goal and size. For a grid, use `scenario`.")
     output = None if request.out is None else Output.checked(request.out, "attack", _FILES, dataset.paths)
     if attack_run.searched:
-        chosen, fakes = worst_fakes(Plan.build(_search(request, entry), genuine), Workers().cores)
+        chosen, fakes = worst_fakes(Plan.build(_search(request, entry, genuine), genuine), Workers().cores)
     elif given(model=request.model, cap=request.cap, detector=request.detector):
         raise InputError("Only --kind auto takes a model, a cap or a detector. Leave them out.")
     else:
@@ -104,6 +107,7 @@ def attack(request: AttackRequest) -> Poisoned:
         ),
         pd.DataFrame({"item": genuine.item_ids.names[chosen]}),
         attack_run.aim[0],
+        genuine.feedback.name,
     )
     if output:
         tables = zip(
@@ -122,16 +126,19 @@ def _entry(request: AttackRequest) -> AttackEntry:
     return validate(AttackEntry, {**keys, **(request.options or {})}, "attack")
 
 
-def _search(request: AttackRequest, entry: AttackEntry) -> Scenario:
+def _search(request: AttackRequest, entry: AttackEntry, genuine: Ratings) -> Scenario:
     keys = {
         "attack": entry,
-        "recommender": recommender_entries("weighted" if request.model is None else request.model),
+        "recommender": recommender_entries(usual_model(request.model, genuine)),
         "detector": [{"kind": request.detector}] if request.detector else [],
     }
     return scenario_of(keys | {"seed": request.seed, "split": "none", "trials": 1}).capped(request.cap)
 
 
 def _table(ratings: Ratings, user_ranks: Any, *, dated: bool) -> pd.DataFrame:
+    if (log := ratings.log) is not None:
+        table = log.take(np.argsort(user_ranks[log.users], kind="stable")).to_frame()
+        return table.drop(columns="count") if (log.values == 1).all() else table
     table = (
         ratings.to_frame().take(np.argsort(user_ranks[ratings.users], kind="stable")).reset_index(drop=True)
     )
@@ -141,9 +148,9 @@ def _table(ratings: Ratings, user_ranks: Any, *, dated: bool) -> pd.DataFrame:
 def _spelt(table: pd.DataFrame) -> pd.DataFrame:
     """Numbers as people write them: 4, not 4.0."""
     texts = {}
-    for name in table.columns[2:]:
+    for name in table.select_dtypes("number"):
         codes, numbers = pd.factorize(table[name].to_numpy())
-        texts[name] = pd.Categorical.from_codes(
+        texts[str(name)] = pd.Categorical.from_codes(
             codes, pd.Index([np.format_float_positional(n, trim="-") for n in numbers])
         )
     return table.assign(**texts)

@@ -18,6 +18,7 @@ from robustrec.api.publish import run_output
 from robustrec.api.requests import BudgetRequest
 from robustrec.api.running import Job
 from robustrec.core.errors import InputError
+from robustrec.data.feedback import FeedbackName
 from robustrec.experiment.aggregate.caps import measure_caps
 from robustrec.experiment.aggregate.reducer import joined
 from robustrec.experiment.config.plan import Plan
@@ -32,7 +33,7 @@ from robustrec.metrics.harm import ENOUGH_SERVED, MOST_FALSE_ALARMS
 from robustrec.reporting.progress import Display
 from robustrec.results.schema import Measured, Results
 
-_MODELS = ("plain", "confstrict", "weighted")
+_MODELS = {"ratings": ("plain", "confstrict", "weighted"), "events": ("covisit", "ials", "graph-filter")}
 _USUAL_MARKS = {"push": 0.1, "nuke": 0.5}
 
 
@@ -47,13 +48,14 @@ def budget(request: BudgetRequest) -> Results:
         The counts are in `budgets`.
     """
     workers, display = Workers(request.jobs, request.scheduler), Display(request.progress)
-    spec, mark = _scenario(request), request.exposure
-    mark = _USUAL_MARKS[spec.attack[0].goal[0]] if mark is None else mark
-    if not 0 < mark <= 1:
-        raise InputError(f"The exposure cannot be {mark}. Give a share above 0 and up to 1, such as 0.1.")
+    if request.exposure is not None and not 0 < request.exposure <= 1:
+        raise InputError(
+            f"The exposure cannot be {request.exposure}. Give a share above 0 and up to 1, such as 0.1."
+        )
     with display.waiting("Reading the data"):
         dataset = read_data(request.data, read_options(request))
-        plan = Plan.build(spec, dataset.ratings)
+        plan = Plan.build(_scenario(request, dataset.ratings.feedback.name), dataset.ratings)
+    mark = request.exposure or _USUAL_MARKS[plan.scenario.attack[0].goal[0]]
     output = run_output("budget", request.out, *dataset.paths)
     tasks = sum(len(plan.targets[each.aim, 0]) for each in plan.attacks)
     fits = tasks * most_sizes(plan) * (1 + len(plan.detectors)) + most_search_fits(plan, mark)
@@ -64,11 +66,11 @@ def budget(request: BudgetRequest) -> Results:
     )
 
 
-def _scenario(request: BudgetRequest) -> Scenario:
+def _scenario(request: BudgetRequest, feedback: FeedbackName) -> Scenario:
     targets = None if request.target is None else several(request.target)
     aim = given(goal=request.goal, size=request.max_accounts, targets=targets)
     attacks = [aim | {"kind": each} for each in several(request.kind or "auto")]
-    models = _MODELS if request.model is None else request.model
+    models = _MODELS[feedback] if request.model is None else request.model
     fewest, detector = request.min_accounts, request.detector
     keys = {
         "attack": with_options(attacks, {"effort": request.effort}, _search_settings),

@@ -103,14 +103,17 @@ def _items(ratings: Ratings, found: Findings) -> pd.DataFrame:
         )
         for each in sorted(found.items, key=lambda each: -each.score)
     ]
-    return pd.DataFrame(rows, columns=[*_ITEM_COLUMNS, "title", "ratings", "mean_with", "mean_without"])
+    table = pd.DataFrame(rows, columns=[*_ITEM_COLUMNS, "title", "ratings", "mean_with", "mean_without"])
+    if "ratings" in ratings.provides:
+        return table
+    return table.drop(columns=["mean_with", "mean_without"]).rename(columns={"ratings": "users"})
 
 
 def _sanitised_copy(dataset: Dataset, loaded: LoadedDetector, found: Findings) -> Copy:
     if loaded.declared.action == "remove":
         return dataset.copy_without(found.flagged)
     kept = ACTIONS[loaded.declared.action].sanitise(dataset.ratings, found)
-    return ".csv", lambda path: kept.to_frame().to_csv(path, index=False)
+    return ".csv", lambda path: (kept.log or kept).to_frame().to_csv(path, index=False)
 
 
 def _write(scan: Scan, sanitised: Copy, output: Output) -> None:

@@ -13,6 +13,7 @@ from robustrec.core.registry import RECOMMENDERS
 from robustrec.core.settings import validate
 from robustrec.data.dataset import Dataset, ReadOptions
 from robustrec.data.loading import load
+from robustrec.data.ratings import Ratings
 
 
 def given(**keys: Any) -> dict[str, Any]:
@@ -79,3 +80,8 @@ def spelt(data: Data, dataset: Dataset) -> list[str]:
     if isinstance(dataset.source, str):  # a name, or a URL without its password
         return [dataset.source]
     return [str(each) if isinstance(each, str | Path) else dataset.summary.name for each in several(data)]
+
+
+def usual_model(model: Any, ratings: Ratings) -> Any:
+    """The one that was asked for, or else one that fits the data."""
+    return {"ratings": "weighted", "events": "covisit"}[ratings.feedback.name] if model is None else model

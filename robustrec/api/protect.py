@@ -96,7 +96,7 @@ def protect(request: ProtectRequest) -> Protection:
         if keys.cap == "tight":
             choice = tight_cap(dataset.ratings, len(ready.recipients.users), ready.top, keys.allowance)
             notes.extend(describe_choices({"these lists": choice}))
-        if not request.scale:
+        if not request.scale and "ratings" in dataset.ratings.provides:
             notes.append(_on_the_scale(dataset.ratings.scale))
         limit = choice.cap if keys.cap == "tight" else ExposureCap(keys.cap, keys.allowance)
         protection = _protection(ready, limit, notes)

@@ -14,6 +14,7 @@ from robustrec.api.inputs import (
     read_data,
     read_options,
     recommender_entries,
+    usual_model,
 )
 from robustrec.api.requests import RecommendRequest
 from robustrec.core.errors import InputError
@@ -48,17 +49,18 @@ def recommend(request: RecommendRequest) -> pd.DataFrame:
         `user`, `rank`, `item`, `score` and `prediction`. Under a cap, `attrs["notes"]` says what it did.
     """
     top, candidates, seed = request.top, request.candidates, request.seed
-    entries = recommender_entries(request.model, knn_options(request))
+    display = Display(request.progress)
+    with display.waiting("Reading the data"):
+        dataset = read_data(request.data, read_options(request))
+        ratings = dataset.ratings
+        pairs = None if candidates is None else read_candidates(candidates, ratings)
+    entries = recommender_entries(usual_model(request.model, ratings), knn_options(request))
     recommender_run, *others = expand_recommenders(
         [validate(RecommenderEntry, each | given(cap=request.cap), "model") for each in entries], Path()
     )
     if others:
         raise InputError("`recommend` runs one model. To compare several, use `evaluate`.")
-    recommender, display = recommender_run.recommender, Display(request.progress)
-    with display.waiting("Reading the data"):
-        dataset = read_data(request.data, read_options(request))
-        ratings = dataset.ratings
-        pairs = None if candidates is None else read_candidates(candidates, ratings)
+    recommender = recommender_run.recommender
     check_requirements(
         f"The recommender {recommender_run.part.name!r}", recommender.requires, ratings.provides
     )

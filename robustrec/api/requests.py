@@ -21,6 +21,7 @@ Part = str | Path | Mapping[str, Any] | type | object  # a name, a file, an entr
 
 _READING, _KNN, _RUNNING = "Reading the data", "User-kNN", "Running"
 _NAMED = "a name from `robustrec list`, FILE.toml or module:Class"
+_USUAL = "Default: weighted, or covisit on events."
 _OBJECT = "a class or an object"
 _ENTRY = f"{_OBJECT}, or a dict like a `[[recommender]]` entry"
 _DATA = Option(
@@ -59,6 +60,10 @@ Target = Annotated[
 ]
 Effort = Annotated[int | None, Option("For auto: the most fits at one size behind one defence (default 50).")]
 Top = Annotated[int, Option("The length of a list.", minimum=1)]
+Split = Annotated[
+    str | None, Option("How data is held out: k-fold, leave-one-out, leave-last or time.", "NAME")
+]
+Test = Annotated[str | Path | None, Option("Hold out this file, which is read as DATA is.", "FILE")]
 Folds = Annotated[int | None, Option("The number of folds (default 5).")]
 Cap = Annotated[
     float | str | None,
@@ -149,6 +154,8 @@ class ScenarioRequest(ReadingOptions):
     ] = None
     out: Annotated[str | Path | None, replace(_OUT, command_line_default="robustrec-out")] = None
     baseline: Baseline = None
+    split: Split = None
+    test: Test = None
     model: Models = None
     cap: Cap = None
     seed: Annotated[int | None, _SEED] = None
@@ -168,7 +175,8 @@ class EvaluateRequest(ReadingOptions, KnnOptions):
     top: Annotated[
         int | Sequence[int] | None, Option("The length of a list (default 3, 5 and 10).", repeatable=True)
     ] = None
-    split: Annotated[str | None, Option("How ratings are held out.", "k-fold|leave-one-out")] = None
+    split: Split = None
+    test: Test = None
     folds: Folds = None
     trials: Annotated[int | None, Option("The folds to run, or the leave-one-out runs.")] = None
     sample: Annotated[int | str | None, Option("The most users to score (default 10000).", "N|N%")] = None
@@ -203,7 +211,7 @@ class AttackRequest(ReadingOptions):
         None
     )
     model: Annotated[
-        Part | None, Option("For auto: the recommender to attack (default weighted).", "M", python=_ENTRY)
+        Part | None, Option(f"For auto: the recommender to attack. {_USUAL}", "M", python=_ENTRY)
     ] = None
     detector: Annotated[Part | None, Option("For auto: a detector to get past.", "NAME")] = None
     effort: Effort = None
@@ -285,7 +293,7 @@ class RecommendRequest(ReadingOptions, KnnOptions):
     """Write each user's top items."""
 
     data: DataArgument
-    model: Annotated[Part, Option(f"The recommender: {_NAMED}.", "M", python=_ENTRY)] = "weighted"
+    model: Annotated[Part | None, Option(f"The recommender: {_NAMED}. {_USUAL}", "M", python=_ENTRY)] = None
     _: KW_ONLY
     out: Annotated[
         str | Path | None, Option("The file to write.", "FILE.csv", command_line_default=REQUIRED)
@@ -325,10 +333,13 @@ class TuneRequest(ReadingOptions, KnnOptions):
     """Search for a recommender's best setting."""
 
     data: DataArgument
-    model: Annotated[str, Option("What to tune.", "weighted|imputation-ds")] = "weighted"
+    model: Annotated[str | None, Option(f"The built-in recommender to tune. {_USUAL}", "M")] = None
     _: KW_ONLY
     out: Out = None
-    metric: Annotated[str | None, Option("Default: precision, or rmse for imputation-ds.", "NAME")] = None
+    metric: Annotated[
+        str | None,
+        Option("Default: precision for weighted, rmse for imputation-ds, and else list-ndcg.", "NAME"),
+    ] = None
     top: Top = 3
     folds: Folds = None
     seed: Seed = 0

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from robustrec.api.command import command, command_line
@@ -22,8 +23,10 @@ from robustrec.core.declarations import is_file
 from robustrec.core.errors import InputError
 from robustrec.core.sharing import without_passwords
 from robustrec.data.dataset import Dataset
+from robustrec.data.loading import read_test
+from robustrec.data.ratings import Ratings
 from robustrec.experiment.config.plan import Plan
-from robustrec.experiment.config.scenario import DataEntry, read_scenario, scenario_of
+from robustrec.experiment.config.scenario import DataEntry, Scenario, read_scenario, scenario_of
 from robustrec.experiment.execution.workers import Workers
 from robustrec.experiment.runner import run_plan
 from robustrec.experiment.searches.auto.task import most_search_fits
@@ -31,7 +34,10 @@ from robustrec.reporting.progress import Display
 from robustrec.results.files import results_file
 from robustrec.results.schema import Results
 
-EVALUATED = ("plain", "confstrict", "weighted", "imputation-ds", "popularity", "bias")
+_EVALUATED = {
+    "ratings": ("plain", "confstrict", "weighted", "imputation-ds", "popularity", "bias"),
+    "events": ("covisit", "ials", "graph-filter", "popularity"),
+}
 
 
 @command(ScenarioRequest)
@@ -48,8 +54,8 @@ def scenario(request: ScenarioRequest) -> Results:
     _refuse_data(source)
     workers, display = Workers(request.jobs, request.scheduler), Display(request.progress)
     changes = given(seed=request.seed, recommender=None if model is None else recommender_entries(model))
+    changes |= given(split=request.split, test=request.test and str(Path(request.test).absolute()))
     spec, name, base = read_scenario(source, changes)
-    spec = spec.capped(request.cap)
     if model is not None and spec.folders:  # the caller's model is looked for in the working folder
         spec = spec.model_copy(update={"folders": spec.folders.model_copy(update={"recommender": "."})})
     # As a file and not a folder, so that the check on `out` protects it.
@@ -60,7 +66,14 @@ def scenario(request: ScenarioRequest) -> Results:
     with display.waiting("Reading the data"):
         dataset = _scenario_data(request, spec.data, base)
         reuse = earlier.targets_in(dataset) if earlier else ()
-        plan = Plan.build(spec, dataset.ratings, base, reuse, base if model is None else Path())
+        has_choice, spec = spec.events is not None, spec.for_data(dataset.ratings).capped(request.cap)
+        spec = spec.model_copy(update={"test": spec.test and str((base / spec.test).absolute())})
+        dataset, test = _with_test(dataset, spec)
+        plan = Plan.build(spec, dataset.ratings, base, reuse, base if model is None else Path(), test)
+    if has_choice and dataset.ratings.feedback.name == "events":
+        plan.choices.append(
+            "The data holds events, so the scenario ran its attacks and recommenders for events."
+        )
     output = run_output("scenario", request.out, source, baseline, *dataset.paths)
     display.announce(
         plan, dataset.summary, plan.stage_count * plan.scenario.trial_count + most_search_fits(plan)
@@ -84,14 +97,14 @@ def evaluate(request: EvaluateRequest) -> Results:
         The quality of each recommender, and the differences between them.
     """
     workers, display = Workers(request.jobs), Display(request.progress)
-    keys = given(
-        **{key: getattr(request, key) for key in ("top", "split", "folds", "trials", "sample", "seed")}
-    )
-    models = recommender_entries(EVALUATED if request.model is None else request.model, knn_options(request))
-    spec = scenario_of(keys | {"recommender": models}).capped(request.cap)
+    stated = {key: getattr(request, key) for key in ("top", "split", "folds", "trials", "sample", "seed")}
     with display.waiting("Reading the data"):
         dataset = read_data(request.data, read_options(request))
-        plan = Plan.build(spec, dataset.ratings)
+        models = _EVALUATED[dataset.ratings.feedback.name] if request.model is None else request.model
+        keys = given(**stated, test=request.test and str(Path(request.test).absolute()))
+        spec = scenario_of(keys | {"recommender": recommender_entries(models, knn_options(request))})
+        dataset, test = _with_test(dataset, spec)
+        plan = Plan.build(spec.capped(request.cap), dataset.ratings, test=test)
     output = run_output("evaluate", request.out, *dataset.paths)
     display.announce(plan, dataset.summary)
     rerun = command_line("evaluate", request, data=spelt(request.data, dataset))
@@ -117,3 +130,11 @@ def _scenario_data(request: ScenarioRequest, entry: DataEntry, base: Path) -> Da
     if request.data is not None:
         return read_data(request.data, read_options(request, stated))
     return read_data(entry.path or "demo", read_options(request, stated), base)
+
+
+def _with_test(dataset: Dataset, spec: Scenario) -> tuple[Dataset, Ratings | None]:
+    if spec.test is None:
+        return dataset, None
+    test, notes = read_test(spec.test, dataset)
+    summary = dataset.summary.model_copy(update={"notes": (*dataset.summary.notes, *notes)})
+    return replace(dataset, summary=summary, paths=(*dataset.paths, Path(spec.test))), test

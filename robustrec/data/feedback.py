@@ -33,6 +33,9 @@ class Feedback(Protocol):
     def star(self) -> float:
         """How far a value moves when an opinion moves by one star of five. Events carry no opinion."""
 
+    def weighted(self, events: Events) -> Floats:
+        """What each event is worth by itself."""
+
     def aggregate(self, events: Events, order: Indices, first: Flags) -> tuple[Floats, Floats | None]:
         """One value and time for each pair of a user and an item.
 
@@ -61,6 +64,9 @@ class Explicit:
     @property
     def star(self) -> float:
         return self.scale.star
+
+    def weighted(self, events: Events) -> Floats:
+        return events.values
 
     def aggregate(self, events: Events, order: Indices, first: Flags) -> tuple[Floats, Floats | None]:
         if not first.all():
@@ -98,10 +104,11 @@ class Implicit:
     def scale(self) -> NoReturn:
         raise InputError("This data holds events such as clicks or purchases, and so has no rating scale.")
 
+    def weighted(self, events: Events) -> Floats:
+        return events.values if events.kinds is None else events.values * self._weights[events.kinds]
+
     def aggregate(self, events: Events, order: Indices, first: Flags) -> tuple[Floats, Floats | None]:
-        values, starts = events.values[order], np.flatnonzero(first)
-        if events.kinds is not None:
-            values = values * self._weights[events.kinds[order]]
+        values, starts = self.weighted(events)[order], np.flatnonzero(first)
         times = None if events.times is None else np.fmin.reduceat(events.times[order], starts)
         return np.add.reduceat(values, starts, dtype=np.float64).astype(np.float32), times
 

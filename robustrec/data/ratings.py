@@ -23,6 +23,7 @@ from robustrec.data.arrays import (
 )
 from robustrec.data.events import Events
 from robustrec.data.feedback import Feedback
+from robustrec.data.hashing import combine
 from robustrec.data.ids import Ids
 from robustrec.data.scale import Scale
 
@@ -101,7 +102,7 @@ class Ratings:
             values=values,
             feedback=feedback,
             times=times,
-            log=_in_sequence(events, order) if feedback.keeps_log else None,
+            log=_in_sequence(events, _repeats_in_order(events, order, first)) if feedback.keeps_log else None,
         )
 
     def __len__(self) -> int:
@@ -230,6 +231,10 @@ class Ratings:
             times=None if self.times is None else self.times[entries],
         )
 
+    def keeping_events(self, rows: Flags) -> Self:
+        """What these of its `events` add up to."""
+        return replace(self.of_events(self.events.take(rows), self.feedback), item_info=self.item_info)
+
     def without(self, accounts: Flags) -> Self:
         """These ratings with the marked accounts emptied."""
         return self.keeping(~accounts[self.users])
@@ -260,7 +265,10 @@ class Ratings:
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """Columns `user`, `item` and `rating`, and `timestamp` where there are times."""
+        """Columns `user`, `item` and `rating`, and `timestamp` where there are times.
+
+        For events `rating` is the weighted count; `events.to_frame()` has a row for each event.
+        """
         columns = {
             "user": self.user_ids.names[self.users],
             "item": self.item_ids.names[self.items],
@@ -281,11 +289,32 @@ class Ratings:
         return digest.hexdigest()
 
 
+def _repeats_in_order(events: Events, by_pair: Indices, first: Flags) -> Indices:
+    """`by_pair`, with the events of one pair by kind and count, and no longer as a file had them."""
+    if events.ordered or first.all():
+        return by_pair
+    ranks, counts = pd.factorize(events.values[by_pair], sort=True)
+    if events.kinds is not None:
+        ranks += events.kinds[by_pair] * np.int64(len(counts))
+    return by_pair[pair_order(np.cumsum(first), ranks, int(ranks.max()) + 1)]
+
+
 def _in_sequence(events: Events, by_pair: Indices) -> Events:
-    """By user and then by time. Ties go by item, so that the order of a file's rows changes nothing."""
+    """By user and then by time, whatever the order of a file's rows.
+
+    Ties, as within an invoice, fall by a hash. In the order of their ids a model could learn to predict them.
+    """
     if events.ordered:
         return events.take(np.argsort(events.users, kind="stable"))
     if events.times is None:
         return events.take(by_pair)
-    ranks = np.unique(events.times[by_pair], return_inverse=True)[1]
-    return replace(events.take(by_pair[pair_order(events.users[by_pair], ranks, len(ranks))]), ordered=True)
+    users = events.users[by_pair]
+    ties = combine(events.user_ids.keys[users], events.item_ids.keys[events.items[by_pair]]) >> np.uint64(48)
+    order = by_pair[pair_order(users, ties.view(np.int64), 2**16)]
+    return replace(events.take(order[_by_time(users, events.times[order])]), ordered=True)
+
+
+def _by_time(users: Indices, times: Floats) -> Indices:
+    """The stable order by user and then by time."""
+    ranks, distinct = pd.factorize(times, sort=True, use_na_sentinel=False)
+    return pair_order(users, ranks, len(distinct))

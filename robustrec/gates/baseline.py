@@ -70,8 +70,8 @@ def compare(results: Results, baseline: Results, name: str, tolerance: float | N
         notes.append(f"The baseline has no attacks of size {sizes}. Make a new one to compare those too.")
     if drifted and not problems:
         notes.append(
-            f"The data differs from the baseline's ({results.data.ratings:,} ratings against "
-            f"{baseline.data.ratings:,}), so its targets were reused and figures have room for chance."
+            f"The data differs from the baseline's ({results.data.size} against "
+            f"{baseline.data.size}), so its targets were reused and figures have room for chance."
         )
     rerun = results.rerun
     if results.command == "scenario":
@@ -189,6 +189,10 @@ def _design(results: Results) -> dict[str, object]:
         "the command": results.command,
         "the seed": results.seed,
         "the split": results.scenario.get("split"),
+        "the share held out": results.scenario.get("holdout")
+        if results.scenario.get("split") == "time"
+        else None,
+        "the use of a test file": bool(results.scenario.get("test")),
         "the number of folds": results.scenario.get("folds"),
         "the number of trials": results.trials,
         "the rating scale": f"{scale.low:g}:{scale.high:g}" if (scale := results.data.scale) else "none",

@@ -29,7 +29,7 @@ class Display:
         if plan.all_attacks and any(each.part.own for each in plan.recommenders):
             fits += 3  # to check that it learns
         self._console.print(
-            f"{printable(data.name)}: {data.ratings:,} ratings by {data.users:,} users "
+            f"{printable(data.name)}: {data.size} by {data.users:,} users "
             f"of {data.items:,} items.\n"
             f"Attacks: {len(plan.all_attacks)}, recommenders: {len(plan.recommenders)}, "
             f"detectors: {len(plan.detectors)}, trials: {trials}.\n"

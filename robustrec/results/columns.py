@@ -70,7 +70,7 @@ class RecommenderKey(NamedTuple):
 
     @property
     def columns(self) -> dict[str, Any]:
-        return {"recommender": self.name, **dict(self.settings)}
+        return {"recommender": self.name, **dict.fromkeys(SETTING_COLUMNS), **dict(self.settings)}
 
     @property
     def spelt_settings(self) -> list[str]:

@@ -17,7 +17,7 @@ from robustrec.core.settings import count_of
 from robustrec.data.arrays import Indices
 from robustrec.data.hashing import derive_seed
 from robustrec.data.ratings import Ratings
-from robustrec.data.splits import Split, sample_users
+from robustrec.data.splits import GivenTest, NoSplit, Split, sample_users
 from robustrec.experiment.config.grid import (
     Aim,
     AttackRun,
@@ -55,13 +55,14 @@ class Trial(NamedTuple):
 class Plan:
     scenario: Scenario
     ratings: Ratings
+    split: Split
     scored: Indices  # the genuine users behind every figure
     attacks: list[AttackRun]  # without those of `auto`
     recommenders: list[RecommenderRun]
     detectors: list[DetectorRun]
     # The runs of `auto`, in lists that differ in size alone.
     searches: list[list[AttackRun]] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)  # why each optional recommender was
+    choices: list[str] = field(default_factory=list)  # sentences on the parts that were chosen or left out
     targets: dict[tuple[Aim, int], Indices] = field(default_factory=dict)  # by trial
     failures: list[Failure] = field(default_factory=list)  # in choosing a cap
     token: str = field(default_factory=lambda: uuid4().hex)  # how a worker knows a plan that it has met
@@ -74,17 +75,22 @@ class Plan:
         base: Path = Path(),
         reuse: Sequence[TargetSet] = (),
         model_base: Path = Path(),
+        test: Ratings | None = None,
     ) -> Self:
         """Any bad input is refused here.
 
         Paths are relative to `base`, and those of recommenders to `model_base`. `reuse` has targets to take
-        in place of drawing them.
+        in place of drawing them. `test` holds what the scenario's test file does.
         """
         if ratings.n_users < FEWEST_USERS:
             raise InputError(
                 f"The data has {ratings.n_users} users, and a test needs at least {FEWEST_USERS}. "
                 "Give a larger export, and check that the user column is the right one."
             )
+        split = scenario.split_of(ratings)
+        if test is not None:
+            ratings, split = GivenTest.joining(ratings, test)
+        check_requirements(f"The split {scenario.split!r}", split.requires, ratings.provides)
         attack_runs, folders = expand_attacks(scenario.attack, ratings, base), scenario.folders or Folders()
         searches: dict[Hashable, list[AttackRun]] = {}
         for attack_run in attack_runs:
@@ -95,7 +101,10 @@ class Plan:
         plan = cls(
             scenario,
             ratings,
-            sample_users(ratings, scenario.seed, count_of(scenario.sample, ratings.n_users)),
+            split,
+            sample_users(
+                ratings, scenario.seed, count_of(scenario.sample, ratings.n_users), split.scorable(ratings)
+            ),
             [attack_run for attack_run in attack_runs if not attack_run.searched],
             expand_recommenders(scenario.recommender, model_base / folders.recommender, scenario.try_cap),
             expand_detectors(scenario.detector, base / folders.detector),
@@ -107,9 +116,10 @@ class Plan:
         sparse = room_for_targets(ratings) < FEW_TARGETS
         for number in range(scenario.trial_count):
             held = plan.split.held_out(ratings, number)
-            if scenario.split != "none" and (held.all() or not held.any()):
+            if split != NoSplit() and (held.all() or not held.any()):
                 raise InputError(
-                    f"{len(ratings)} ratings are too few for this split. Give more, or use fewer folds."
+                    f"{len(ratings)} {ratings.feedback.name} are too few for this split, which holds out "
+                    f"{'all' if held.any() else 'none'} of them. Give more, or change the split."
                 )
             train = plan.split.train(ratings, number)
             for aim in dict.fromkeys(attack_run.aim for attack_run in plan.attacks):
@@ -124,10 +134,6 @@ class Plan:
         plan._choose_caps()
         return plan
 
-    @property
-    def split(self) -> Split:
-        return self.scenario.splitter
-
     def trial_seed(self, number: int) -> int:
         return derive_seed(self.scenario.seed, number)
 
@@ -136,10 +142,11 @@ class Plan:
 
     def unsplit(self) -> Self:
         """With nothing held out."""
-        return replace(self, scenario=self.scenario.model_copy(update={"split": "none"}))
+        scenario = self.scenario.model_copy(update={"split": "none", "test": None})
+        return replace(self, scenario=scenario, split=NoSplit())
 
     def reseeded(self, *purpose: object) -> Self:
-        """For fits and scans that must not share the run's luck. Take no fold from it."""
+        """For fits and scans that must not share the run's luck."""
         seed = derive_seed(self.scenario.seed, *purpose) % 2**31  # any program can take one this small
         return replace(self, scenario=self.scenario.model_copy(update={"seed": seed}))
 
@@ -199,11 +206,17 @@ class Plan:
     @property
     def notes(self) -> Iterator[str]:
         """What limits the figures."""
-        yield from dict.fromkeys(self.left_out)
-        if len(self.scored) < self.ratings.n_users:
+        yield from dict.fromkeys(self.choices)
+        scorable = int(self.split.scorable(self.ratings).sum())
+        if scorable < self.ratings.n_users:
+            yield (
+                f"Figures leave out the {self.ratings.n_users - scorable:,} users who have nothing in the "
+                "training data, since no recommender could know them."
+            )
+        if len(self.scored) < scorable:
             yield (
                 f"Figures and intervals are from a seeded sample of {len(self.scored):,} of the "
-                f"{self.ratings.n_users:,} users. Models and detectors saw everyone."
+                f"{scorable:,} users. Models and detectors saw everyone."
             )
         if any(len(targets) == 1 < len(self.targets[aim, 0]) for (aim, _), targets in self.targets.items()):
             yield (
@@ -246,7 +259,6 @@ class Plan:
 
     def _check_parts(self) -> None:
         provides = self.ratings.provides
-        check_requirements(f"The split {self.scenario.split!r}", self.split.requires, provides)
         for each in self.recommenders:
             check_requirements(f"The recommender {each.part.name!r}", each.recommender.requires, provides)
         for run in self.detectors:
@@ -269,7 +281,7 @@ class Plan:
                 if not recommender_run.optional or len(self.recommenders) == 1:
                     raise
                 self.recommenders[:] = [each for each in self.recommenders if each is not recommender_run]
-                self.left_out.append(f"An optional recommender was left out: {storable(error)}")
+                self.choices.append(f"An optional recommender was left out: {storable(error)}")
 
 
 def pick_targets(known: Ratings, aim: Aim, seed: int) -> Indices:

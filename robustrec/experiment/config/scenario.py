@@ -12,11 +12,13 @@ from robustrec.core.declarations import locate, read_toml
 from robustrec.core.settings import Amount, Settings, parse_amount, parse_share, validate
 from robustrec.data.dataset import ReadOptions
 from robustrec.data.feedback import Goal
-from robustrec.data.splits import KFold, LeaveOneOut, NoSplit, Split
+from robustrec.data.ratings import Ratings
+from robustrec.data.splits import ByTime, KFold, LeaveLast, LeaveOneOut, NoSplit, Split
 from robustrec.defences.cap.limits import Allowance, CapKeys, CapSetting
 from robustrec.experiment.config.gate import Gate, Tolerance
 
 T = TypeVar("T")
+SplitName = Literal["k-fold", "leave-one-out", "leave-last", "time", "none"]
 
 
 def _as_tuple(given: Any) -> tuple[Any, ...]:
@@ -114,8 +116,10 @@ class Folders(Settings):
 class Scenario(Settings):
     summary: str = ""
     seed: Whole = Field(default=0, ge=0)
-    split: Annotated[Literal["k-fold", "leave-one-out", "none"], BeforeValidator(_lower_case)] = "k-fold"
+    split: Annotated[SplitName, BeforeValidator(_lower_case)] = "k-fold"
     folds: Whole = Field(default=5, ge=2, le=100)
+    holdout: Annotated[float, BeforeValidator(parse_share), Field(gt=0, lt=1)] = 0.2  # of a split by time
+    test: str | None = Field(default=None, min_length=1)  # a file that is held out, in place of any `split`
     trials: Whole | None = Field(default=None, ge=1, le=100)
     top: Grid[Annotated[Whole, Field(ge=1, le=1000)]] = (3, 5, 10)
     sample: Size = 10_000  # the most users that are scored
@@ -131,10 +135,11 @@ class Scenario(Settings):
     recommender: Tables[RecommenderEntry] = Field(min_length=1)
     detector: Tables[DetectorEntry] = ()
     gate: Tables[Gate] = ()
+    events: dict[str, Any] | None = None  # keys that replace those above where the data holds events
 
     @model_validator(mode="after")
     def _trials_fit_the_folds(self) -> Self:
-        if self.split == "k-fold" and self.trial_count > self.folds:
+        if self.split == "k-fold" and not self.test and self.trial_count > self.folds:
             raise ValueError(f"trials is {self.trials}, but there are only {self.folds} folds. Raise folds")
         return self
 
@@ -155,18 +160,27 @@ class Scenario(Settings):
         entries = tuple(entry.model_copy(update=keys) for entry in self.recommender)
         return self.model_copy(update={"recommender": entries, "try_cap": None})
 
-    @property
-    def splitter(self) -> Split:
+    def for_data(self, ratings: Ratings) -> "Scenario":
+        """With the table `events` laid over its keys where the data holds events, and left out otherwise."""
+        if self.events is None or ratings.feedback.name != "events":
+            return self.model_copy(update={"events": None})
+        stated = {key: getattr(self, key) for key in self.model_fields_set - {"events"}}
+        return validate(Scenario, stated | self.events, "The scenario's [events]")
+
+    def split_of(self, ratings: Ratings) -> Split:
+        if self.split == "time":
+            return ByTime.holding_out(self.holdout, ratings)
         splits = {
             "k-fold": KFold(self.seed, self.folds),
             "leave-one-out": LeaveOneOut(self.seed),
-            "none": NoSplit(),
+            "leave-last": LeaveLast(),
         }
-        return splits[self.split]
+        return splits.get(self.split, NoSplit())
 
     @property
     def trial_count(self) -> int:
-        return self.trials or self.folds
+        fixed = self.test or self.split in ("leave-last", "time")
+        return self.trials or (1 if fixed else self.folds)
 
     @property
     def tops(self) -> list[int]:
@@ -182,6 +196,13 @@ def read_scenario(
 ) -> tuple[Scenario, str, Path]:
     """From a built-in name, a file or its keys, with `changes` laid over: also its name and its folder."""
     if isinstance(source, Mapping):
-        return scenario_of({**source, **changes}), "custom", Path()
+        return scenario_of(_changed(source, changes)), "custom", Path()
     path = locate("scenarios", str(source))
-    return scenario_of({**read_toml(path), **changes}, str(source)), path.stem, path.parent
+    return scenario_of(_changed(read_toml(path), changes), str(source)), path.stem, path.parent
+
+
+def _changed(keys: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`changes` hold on any data, and a `split` among them replaces a test file."""
+    changes = ({"test": None} if "split" in changes else {}) | dict(changes)
+    events = keys.get("events")
+    return {**keys, **changes} | ({"events": {**events, **changes}} if isinstance(events, Mapping) else {})

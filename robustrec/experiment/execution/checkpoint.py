@@ -67,7 +67,7 @@ def fingerprint(plan: Plan, base: Path) -> str:
         return plan.token  # what a live object holds cannot be known
     digest = hashlib.sha256(plan.ratings.digest.encode())
     settings = [plan.scenario.model_dump(exclude={"gate", "tolerance", "data"}), *map(dict, plan.parts)]
-    digest.update(repr([settings, plan.target_sets(), plan.ratings.scale, versions(), release()]).encode())
+    digest.update(repr([settings, plan.target_sets(), plan.ratings.feedback, versions(), release()]).encode())
     if info := plan.ratings.item_info:
         digest.update("\0".join(info.titles).encode() + np.packbits(info.genres).tobytes())
     for path in sorted({*_named_files(settings, base), *_named_files(settings, Path())}):

@@ -11,6 +11,7 @@ from robustrec.experiment.config.plan import Plan
 # At a worker's peak; see docs/scale.md.
 _BYTES_AT_REST, _BYTES_A_RATING, _BYTES_A_RATING_SCANNED = 500_000_000, 100, 170
 _BYTES_A_USER, _BYTES_A_USER_SCANNED, _BYTES_AN_ITEM = 1_000, 3_800, 300
+_BYTES_AN_EVENT = 80
 _BYTES_A_USER_IN_A_MODEL = 1_800  # a kNN model is kept for updates, with room for everyone's neighbours
 
 # For versions 2 and 1 of control groups: the controller, the limit, the use, and the use that is only cache.
@@ -26,7 +27,11 @@ def needed(plan: Plan) -> int:
     a_user = (_BYTES_A_USER_SCANNED if plan.detectors else _BYTES_A_USER) + models * _BYTES_A_USER_IN_A_MODEL
     ratings = plan.ratings
     return (
-        _BYTES_AT_REST + a_rating * len(ratings) + a_user * ratings.n_users + _BYTES_AN_ITEM * ratings.n_items
+        _BYTES_AT_REST
+        + _BYTES_AN_EVENT * len(ratings.log or ())
+        + a_rating * len(ratings)
+        + a_user * ratings.n_users
+        + _BYTES_AN_ITEM * ratings.n_items
     )
 
 

@@ -81,7 +81,11 @@ class Fold:
 def keeps_all_folds(plan: Plan) -> bool:
     """Whether a worker has use and room for every fold's ratings and clean models."""
     models = sum(plan.recommenders[group[0]].recommender.can_update for group in plan.model_groups)
-    fold = 20 * len(plan.ratings) + models * (24 * len(plan.ratings) + 2_000 * plan.ratings.n_users)
+    fold = (
+        20 * len(plan.ratings)
+        + 30 * len(plan.ratings.log or ())
+        + models * (24 * len(plan.ratings) + 2_000 * plan.ratings.n_users)
+    )
     return bool(plan.attacks) and fold * plan.scenario.trial_count <= _KEPT_BYTES
 
 

@@ -48,7 +48,7 @@ def _learns(plan: Plan, recommender: Recommender) -> bool:
 
 
 def _scrambled(ratings: Ratings, asked: Indices, seed: int) -> Ratings:
-    """Every rating mirrored, and half of the items made obscure, for a model that only counts.
+    """Half of the items made obscure, for a model that only counts, and every rating mirrored.
 
     No user or item disappears and those `asked` keep what they rated, or even a fixed ranking would change.
     """
@@ -57,6 +57,8 @@ def _scrambled(ratings: Ratings, asked: Indices, seed: int) -> Ratings:
     )
     for owners in (ratings.users, ratings.items):
         kept[np.unique(owners, return_index=True)[1]] = True
+    if "ratings" not in ratings.provides:
+        return ratings.keeping(kept)
     scale = ratings.scale
     mirrored = scale.snap(scale.low + scale.high - ratings.values).astype(np.float32)
     return replace(ratings, values=mirrored).keeping(kept)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robustrec.data.arrays import Floats
+from robustrec.data.arrays import Flags, Floats
 from robustrec.data.ratings import Ratings
 from robustrec.experiment.config.plan import Plan
 from robustrec.experiment.execution.batches import Progress
@@ -74,13 +74,17 @@ def _predict_fold(plan: Plan, number: int, threads: int) -> tuple[int, Floats]:
     return number, np.array([[each.scores for each in answers], [each.predictions for each in answers]])
 
 
+def halves(users: Ratings, seed: int) -> dict[str, Flags]:
+    choosing = users.user_ids.hash_keys(seed, "tuning") % 2 == 0
+    return {"choose": choosing, "report": ~choosing}
+
+
 def _judge(
     plan: Plan, users: Ratings, setting: dict[str, float], scores: Floats, predictions: Floats | None = None
 ) -> Iterator[dict[str, Any]]:
     seed, top = plan.scenario.seed, plan.scenario.tops[-1]
     by_user = ranked_quality(shortlist(users, scores, top, seed), top, users.scale)
-    choosing = users.user_ids.hash_keys(seed, "tuning") % 2 == 0
-    for part, half in (("choose", choosing), ("report", ~choosing)):
+    for part, half in halves(users, seed).items():
         estimates = estimate_ranked({name: values[half] for name, values in by_user.items()}, users.scale)
         if predictions is not None:
             tallies, _ = tally_predictions(users, predictions)

@@ -18,9 +18,9 @@ from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Model, Query, Recommender
 from robustrec.recommenders.external.outputs import read_lists, read_scores
 from robustrec.recommenders.external.process import run
-from robustrec.recommenders.external.training import training_table
+from robustrec.recommenders.external.training import training_table, without_times
 
-_FILES = ("ratings", "lists", "users", "candidates", "scores")
+_FILES = ("ratings", "events", "lists", "users", "candidates", "scores")
 _PLACEHOLDER = re.compile(r"\{(" + "|".join([*_FILES, "top", "seed"]) + r")\}")
 
 
@@ -40,8 +40,10 @@ class CommandRecommender(Recommender):
             raise ValueError('no shell runs it, so write a list: ["./recommend.sh", "{ratings}", "{lists}"]')
         words = [str(word) for word in command]
         used = _placeholders(words)
-        if not used >= {"ratings", "lists"}:
-            raise ValueError("it needs {ratings}, the file to read, and {lists}, the file to write")
+        if "lists" not in used or not used & {"ratings", "events"}:
+            raise ValueError(
+                "it needs {ratings} or {events}, the file to read, and {lists}, the file to write"
+            )
         if ("candidates" in used) != ("scores" in used):
             raise ValueError("{candidates} and {scores} go together. Give both or neither")
         return words
@@ -81,8 +83,10 @@ class _CommandModel:
         askable = (ratings.user_counts[users] > 0) & (ratings.item_counts[query.items] > 0)
         user_names, item_names = ratings.user_ids.names, ratings.item_ids.names
         pairs = {"user": user_names[users[askable]], "item": item_names[query.items[askable]]}
+        training = training_table(ratings, self.seed)
         tables = {
-            "ratings": training_table(ratings, self.seed),
+            "ratings": without_times(training),
+            "events": training,
             "users": pd.DataFrame({"user": user_names[served]}),
             "candidates": pd.DataFrame(pairs).drop_duplicates(),
         }

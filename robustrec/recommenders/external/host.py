@@ -1,10 +1,12 @@
 """The process in which a user's object is fitted, asked and checked."""
 
+import inspect
 import os
 import pickle
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +18,20 @@ from robustrec.core.isolation.seeding import seed_global_generators
 from robustrec.data.arrays import Floats, Indices, Texts
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Query
-from robustrec.recommenders.external.training import training_table
+from robustrec.recommenders.external.training import training_table, without_times
 from robustrec.recommenders.scoring import BlockScores, answer_by
 
 
 def fit_and_answer(plugin: Any, ratings: Ratings, context: Context, query: Query) -> Answer:
     """Fit `plugin` and answer the query, or raise PluginError."""
-    _call("fit", plugin.fit, training_table(ratings, context.seed).astype({"rating": float}))
+    table = training_table(ratings, context.seed)
+    table = table.astype(dict.fromkeys(table.select_dtypes("float32"), float))
+    wants_times = "times" in inspect.signature(plugin.fit).parameters
+    fit = partial(plugin.fit, times=table.get("timestamp")) if wants_times else plugin.fit
+    _call("fit", fit, without_times(table))
     known = np.flatnonzero(ratings.item_counts)
     items = ratings.item_ids.names[known]
-    predict = getattr(plugin, "predict", None)
+    predict = getattr(plugin, "predict", None) if "ratings" in ratings.provides else None
     prefers = predicts = False
 
     def score(users: Indices) -> BlockScores:

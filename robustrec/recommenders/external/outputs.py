@@ -91,7 +91,7 @@ def _merit(table: pd.DataFrame, path: Path) -> pd.Series:
 
 
 def _predictions(table: pd.DataFrame, ratings: Ratings) -> Floats:
-    if "prediction" not in table:
+    if "prediction" not in table or "ratings" not in ratings.provides:
         return np.full(len(table), np.nan)
     return np.clip(table["prediction"].to_numpy(), ratings.scale.low, ratings.scale.high)
 

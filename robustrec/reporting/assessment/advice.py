@@ -38,7 +38,7 @@ def not_learning_names(view: Assessment) -> list[str]:
 def on_learning(view: Assessment) -> Iterator[str]:
     for name in not_learning_names(view):
         yield (
-            f"Make “{name}” learn from the ratings that it is given, not from its own database or a saved "
+            f"Make “{name}” learn from the data that it is given, not from its own database or a saved "
             "model, and run again. One that never meets the fakes only looks immune."
         )
 
@@ -90,7 +90,7 @@ def _small_numbers(view: Assessment) -> Iterator[str]:
     if searched := [each.accounts or 0 for each in view.attacks if each.name in view.searches]:
         yield (
             f"The search stopped at {counted(max(searched), 'account')}, and a larger attack can do far "
-            "more. It ran on one split of the ratings, and may have missed a better attack or a weaker item."
+            "more. It ran on one split of the data, and may have missed a better attack or a weaker item."
         )
     else:
         yield (
@@ -132,7 +132,11 @@ def _small_numbers(view: Assessment) -> Iterator[str]:
     if bare:
         yield (
             f"Under {listed(bare, most=3)}, the nuked items were in almost no list to begin with, "
-            "so only their predicted rating can show harm."
+            + (
+                "so only their predicted rating can show harm."
+                if view.has_ratings
+                else "so there was nothing to take."
+            )
         )
 
 

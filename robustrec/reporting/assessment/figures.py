@@ -46,6 +46,7 @@ class Figures:
         self.detectors = list(dict.fromkeys(each.detector for each in places if each.detector))
         self.defences: list[str | None] = [None, *self.detectors]
         self.own = {part.name for part in results.parts if part.role == "recommender" and part.own}
+        self.has_ratings = results.data.feedback == "ratings"
         self.searches = results.searches
         self.caps = {each.recommender_key: each for each in results.caps}
         # A recommender's twin is the same recommender behind the cap. Reports give the two one row.

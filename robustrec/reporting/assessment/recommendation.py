@@ -165,7 +165,7 @@ def _to_screen(view: Assessment, detector: str) -> str:
     (part,) = (each for each in view.results.parts if (each.role, each.name) == ("detector", detector))
     command = f"robustrec detect DATA --detector {shlex.quote(part.kind)}"
     if part.settings.get("action") == "quarantine":
-        return f"withhold the ratings that this flags: {command} --action quarantine"
+        return f"withhold the {view.results.data.feedback} that this flags: {command} --action quarantine"
     return f"remove the accounts that this flags: {command}"
 
 

@@ -36,14 +36,20 @@ class Label(StrEnum):
         return tones.get(self, "unknown")
 
 
-RULES = (
-    f"Verdicts follow the worst target. Vulnerable: an attack changed whether {percent(MUCH_HARM)} of "
-    "users see it, or a listed nuke lowered its predicted rating by a quarter of the scale. "
-    f"At risk: {percent(SOME_HARM)} of users, an eighth of the scale, or {percent(PLACES_LOST)} "
-    "of its places. Exposure counts only beyond training noise. Held: the attack "
-    f"search, auto, found less on at least {ENOUGH_TARGETS} targets. Held is no proof, and says nothing of "
-    "larger attacks."
-)
+def rules(view: Figures) -> str:
+    much, some = (
+        ", or a listed nuke lowered its predicted rating by a quarter of the scale",
+        ", an eighth of the scale,",
+    )
+    if not view.has_ratings:
+        much = some = ""
+    return (
+        f"Verdicts follow the worst target. Vulnerable: an attack changed whether {percent(MUCH_HARM)} of "
+        f"users see it{much}. At risk: {percent(SOME_HARM)} of users{some} or {percent(PLACES_LOST)} "
+        "of its places. Exposure counts only beyond training noise. Held: the attack "
+        f"search, auto, found less on at least {ENOUGH_TARGETS} targets. Held is no proof, and says "
+        "nothing of larger attacks."
+    )
 
 
 def sizes_tried(attacks: Iterable[AttackKey]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from robustrec.reporting.assessment.advice import explanations
 from robustrec.reporting.assessment.figures import grouped
-from robustrec.reporting.assessment.verdicts import RULES, Assessment
+from robustrec.reporting.assessment.verdicts import Assessment, rules
 from robustrec.reporting.document import Block, Bullets, Callout, Cell, Document, Section, Table, Text, words
 from robustrec.reporting.reports.budget import budget_details, budget_front
 from robustrec.reporting.sections import appendix, attacks, quality
@@ -23,18 +23,18 @@ _NO_ATTACK = (
 def describe(results: Results) -> Document:
     view, data = Assessment(results), results.data
     subtitle = (
-        f"{data.name}: {data.ratings:,} ratings by {data.users:,} users of {data.items:,} items. "
+        f"{data.name}: {data.size} by {data.users:,} users of {data.items:,} items. "
         f"Run “{results.name}”: {counted(results.trials, 'trial')}, seed {results.seed}."
     )
     sections = [*_failure_section(results.failures), *_gate_section(results.judgement)]
     if results.command == "budget":
         sections += [budget_details(view), *winner_section(view)]
-        sections += [appendix.frameworks(results), appendix.glossary("Attacks")]
+        sections += [appendix.frameworks(results), appendix.glossary(results, "Attacks")]
     elif view.attacks:
         sections += _attack_sections(view)
     else:
         sections += [quality.clean_quality(view, in_full=True)]
-        sections += [*([detection(view)] if view.detectors else []), appendix.glossary("Quality")]
+        sections += [*([detection(view)] if view.detectors else []), appendix.glossary(results, "Quality")]
     title = "How far can fake accounts bend the recommender?" if view.attacks else "Recommender quality"
     front = [*_alerts(results, most=1), *_front(view)]
     return Document(title, subtitle, front, [*sections, appendix.method(results)])
@@ -58,7 +58,7 @@ def _front(view: Assessment) -> list[Block]:
     if results.command == "budget":
         return [*budget_front(view), notes]
     if view.attacks:
-        return [*front_page(view), notes, Text(RULES, "small")]
+        return [*front_page(view), notes, Text(rules(view), "small")]
     tables = [*quality.main_quality(view), *quality.main_comparisons(view, 15)]
     return [*tables, Text(_NO_ATTACK), notes]
 
@@ -77,7 +77,7 @@ def _attack_sections(view: Assessment) -> list[Section]:
         attacks.worst_cases(view),
         quality.clean_quality(view, in_full=False),
         appendix.frameworks(view.results),
-        appendix.glossary("Attacks", "Quality"),
+        appendix.glossary(view.results, "Attacks", "Quality"),
     ]
 
 

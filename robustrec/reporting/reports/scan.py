@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import isnan
+from typing import Any
 
 import pandas as pd
 
@@ -22,6 +23,7 @@ from robustrec.reporting.render.notebook import Displayed
 from robustrec.reporting.sections.reading import describe_reading
 from robustrec.reporting.text import counted, decimal, item_name, percent, shortened
 
+_MEANS = {"Mean with flagged": "mean_with", "Mean without": "mean_without"}
 _ON_PAGE_ONE, _NEXT_IN_LINE, _MOST_LISTED = 5, 10, 1_000
 
 
@@ -34,8 +36,8 @@ class Scan(Displayed):
     accounts : DataFrame
         `user`, `score`, `flagged` and `reasons`, the most suspect first.
     items : DataFrame
-        The items that seem to be under attack: `item`, `goal`, `score`, `accounts`, `title`, `ratings`,
-        `mean_with` and `mean_without`.
+        The items that seem to be under attack: `item`, `goal`, `score`, `accounts`, `title`, and then
+        `ratings`, `mean_with` and `mean_without`, or for events `users`.
     """
 
     accounts: pd.DataFrame
@@ -82,7 +84,7 @@ def describe_scan(scan: Scan) -> Document:
         Text(scan.rerun, "code"),
     ]
     sections = [Section("Items under attack", _items(scan, "", _MOST_LISTED))] if len(scan.items) else []
-    subtitle = f"{data.name}: {data.ratings:,} ratings of {data.items:,} items, scanned by {scan.detector}."
+    subtitle = f"{data.name}: {data.size} of {data.items:,} items, scanned by {scan.detector}."
     sections += [Section("Accounts", accounts), Section("Data and method", method)]
     return Document("Which accounts look fake?", subtitle, front, sections)
 
@@ -110,8 +112,7 @@ def _finding(scan: Scan) -> Callout:
         return Callout("No account looks fake", [line], "unknown")
     lines = [
         f"The strongest sign is a {each['goal']} of {item_name(each['item'], each['title'])} by "
-        f"{counted(each['accounts'], 'account')}. Its mean rating is {decimal(each['mean_with'], 2)} with "
-        f"the flagged accounts and {_mean(each['mean_without']).text} without them."
+        f"{counted(each['accounts'], 'account')}. {_effect(each)}"
         for each in scan.items.head(1).to_dict("records")
     ] or ["No item stands out as their target."]
     chance = (scan.false_alarms or 0) * scan.data.users
@@ -126,8 +127,19 @@ def _finding(scan: Scan) -> Callout:
     return Callout(title, lines, "bad" if scan.flagged > chance else "warn")
 
 
+def _effect(item: dict[Any, Any]) -> str:
+    if "mean_with" not in item:
+        return f"It has {counted(item['users'], 'user')} in all."
+    return (
+        f"Its mean rating is {decimal(item['mean_with'], 2)} with the flagged accounts and "
+        f"{_mean(item['mean_without']).text} without them."
+    )
+
+
 def _advice(scan: Scan) -> list[Block]:
-    withheld = "accounts" if scan.action == "remove" else "accounts' ratings of the items under attack"
+    withheld = (
+        "accounts" if scan.action == "remove" else f"accounts' {scan.data.feedback} of the items under attack"
+    )
     actions = [
         "Check the reasons in accounts.csv before acting on an account: a flag is suspicion, not proof.",
         f"Train on the sanitised copy, which is the input less the flagged {withheld}.",
@@ -149,18 +161,18 @@ def _mean(value: float) -> Cell:
 
 
 def _items(scan: Scan, title: str, most: int) -> list[Block]:
+    means = _MEANS if scan.data.feedback == "ratings" else {}
     rows = [
         [
             Cell(shortened(each["item"], 200), shortened(each["title"])),
             Cell(each["goal"]),
             Cell(decimal(each["score"], 2), order=each["score"]),
-            Cell(f"{each['accounts']:,}", f"of {each['ratings']:,}", each["accounts"]),
-            _mean(each["mean_with"]),
-            _mean(each["mean_without"]),
+            Cell(f"{each['accounts']:,}", f"of {each['ratings' if means else 'users']:,}", each["accounts"]),
+            *(_mean(each[column]) for column in means.values()),
         ]
         for each in scan.items.head(most).to_dict("records")
     ]
-    columns = ["Item", "Goal", "Score", "Accounts", "Mean with flagged", "Mean without"]
+    columns = ["Item", "Goal", "Score", "Accounts", *means]
     return [Table(title, columns, rows, labels=2)] if rows else []
 
 

@@ -47,7 +47,8 @@ class Tuning(Displayed):
     def reported(self, setting: dict[str, float], metric: str) -> pd.DataFrame:
         """The rows of the reporting half that agree with `setting`, which may leave columns open."""
         wanted = pd.Series({**setting, "part": "report", "metric": metric})
-        return self.grid[(self.grid[wanted.index] == wanted).all(axis=1)]
+        given = self.grid[wanted.index]
+        return self.grid[((given == wanted) | (given.isna() & wanted.isna())).all(axis=1)]
 
 
 def _spelt(rows: pd.DataFrame) -> str:
@@ -59,7 +60,9 @@ def describe_tuning(tuning: Tuning) -> Document:
     swept = next(iter(tuning.best))
     held = {"best weights": tuning.best, "equal weights": tuning.default} if swept == "w" else {swept: {}}
     others = [{name: value for name, value in setting.items() if name != swept} for setting in held.values()]
-    axis = named_axis(swept, [f"{value:g}" for value in tuning.grid[swept].unique()])
+    axis = named_axis(
+        swept, ["default" if pd.isna(value) else f"{value:g}" for value in tuning.grid[swept].unique()]
+    )
     panels = []
     for metric in tuning.grid["metric"].unique():
         lines = [tuning.reported(setting, metric)["value"].astype(float).tolist() for setting in others]

@@ -3,13 +3,13 @@
 import json
 import tomllib
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, cast
 
 from robustrec.core.declarations import bundled
 from robustrec.reporting.assessment.figures import grouped
 from robustrec.reporting.document import Block, Bullets, Cell, Section, Table, Terms, Text, words
 from robustrec.reporting.sections.reading import describe_reading
-from robustrec.reporting.text import counted, listed, shortened
+from robustrec.reporting.text import counted, listed, percent, shortened
 from robustrec.results.schema import Part, Results
 
 _IN_WORDS = ("knows", "catches", "misses")
@@ -17,8 +17,7 @@ _IN_WORDS = ("knows", "catches", "misses")
 
 def method(results: Results) -> Section:
     scenario = results.scenario
-    split = f"{scenario.get('folds')} folds" if scenario.get("split") == "k-fold" else "leave-one-out"
-    split = "none" if results.command == "budget" else split
+    split = _split(results)
     facts = [
         ("Seed", str(results.seed)),
         (
@@ -48,6 +47,19 @@ def method(results: Results) -> Section:
     return Section("Data and method", blocks)
 
 
+def _split(results: Results) -> str:
+    scenario = results.scenario
+    if results.command == "budget":
+        return "none"
+    if scenario.get("test"):
+        return f"the test file {scenario['test']}"
+    words = {
+        "k-fold": f"{scenario.get('folds')} folds",
+        "time": f"by time, with the last {percent(cast(float, scenario.get('holdout')))} held out",
+    }
+    return words.get(str(scenario.get("split")), str(scenario.get("split")))
+
+
 def _stated(value: Any) -> Any:
     """Without the keys that are not set."""
     if isinstance(value, dict):
@@ -71,16 +83,22 @@ def spelt_settings(settings: Mapping[str, Any], left_out: Collection[str]) -> st
     )
 
 
-def glossary(*topics: str) -> Section:
+def glossary(results: Results, *topics: str) -> Section:
+    """A topic's terms, and then those that it has for this kind of data."""
     terms = tomllib.loads((bundled("reports/templates") / "glossary.toml").read_text("utf-8"))
-    return Section("Glossary", [Terms(topic, list(terms[topic].items())) for topic in topics])
+    particular = terms[results.data.feedback]
+    return Section(
+        "Glossary",
+        [Terms(topic, list((terms[topic] | particular.get(topic, {})).items())) for topic in topics],
+    )
 
 
 def frameworks(results: Results) -> Section:
     attacks = listed((part.name for part in results.parts if part.role == "attack"), most=30)
     intro = (
-        f"The attacks in this report ({attacks}) add fake ratings to the training data. The findings are "
-        "evidence relevant to the two entries below. They do not show compliance with either."
+        f"The attacks in this report ({attacks}) add fake {results.data.feedback} to the training data. "
+        "The findings are evidence relevant to the two entries below. They do not show compliance with "
+        "either."
     )
     entries = [
         (

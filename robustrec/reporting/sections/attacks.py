@@ -12,6 +12,7 @@ from robustrec.reporting.text import UNDEFINED, decimal, percent, shortened
 from robustrec.results.columns import RecommenderKey
 
 _MOST_COLUMNS = 7
+_SHIFTS = {"Mean shift": "prediction-shift", "Worst shift": "worst-prediction-shift"}
 
 
 def heat_maps(view: Assessment) -> Section:
@@ -90,13 +91,15 @@ def worst_cases(view: Assessment) -> Section:
         f"Exposure is the share of users whose top {view.top} holds a target. The mean is over all targets "
         "and trials, with its 95% interval; the worst is the one target that moved most in that stage, in "
         "one trial. Any target is the share shown at least one, as a mean over the trials, so it can be "
-        "lower. Shift is the change in a target's predicted rating."
+        "lower."
     )
+    if view.has_ratings:
+        intro += " Shift is the change in a target's predicted rating."
     if view.searches:
         intro += " The attack auto has one target and one trial at each size, so its mean is its worst."
     blocks: list[Block] = [Text(intro)]
     columns = ["Recommender", "Attack", "Worst target", "Fakes", "Mean exposure", "Any target, mean"]
-    columns += ["Worst exposure", "Mean shift", "Worst shift"]
+    columns += ["Worst exposure", *(_SHIFTS if view.has_ratings else ())]
     for detector in view.defences:
         # Each recommender's worst case comes before the second worst of any.
         turns = zip_longest(*(view.faced(recommender, detector) for recommender in view.recommenders))
@@ -118,8 +121,7 @@ def _case(view: Assessment, outcome: Outcome) -> list[Cell]:
         figure(get(f"exposure@{view.top}"), percent),
         Cell(percent(any_target), order=any_target),
         Cell(percent(outcome.after), f"from {percent(target.clean)}", outcome.after),
-        figure(get("prediction-shift"), hundredths),
-        figure(get("worst-prediction-shift"), hundredths),
+        *(figure(get(metric), hundredths) for metric in _SHIFTS.values() if view.has_ratings),
     ]
 
 

@@ -111,7 +111,11 @@ def clean_quality(view: Figures, *, in_full: bool) -> Section:
         blocks += quality_table(view, f"The top {top}", [each.at(top) for each in metrics_in("lists")])
         held_out = [each.at(top) for each in metrics_in("held-out")]
         blocks += quality_table(view, f"The top {top} of each user's held-out items", held_out)
-    blocks += quality_table(view, "Predicted ratings", ["mae", "rmse", "coverage", "users-served"])
+    blocks += quality_table(
+        view,
+        "Predicted ratings" if view.has_ratings else "Users with a list",
+        ["mae", "rmse", "coverage", "users-served"],
+    )
     blocks += quality_table(view, "Liked or not", ["like-precision", "like-recall", "like-error", "auc"])
     for curves in in_batches(view.results.curves):
         series = [spread(each.true_positive_rates) for each in curves]

@@ -41,7 +41,11 @@ def _replay(winner: Winner, plan: Plan, data: dict[str, Any], home: Path) -> str
         recommender_run,
         *(each for each in plan.detectors if each.part.name == winner.detector),
     ]
-    keys = plan.scenario.model_dump(mode="json", include={"seed", "split", "folds", "top", "sample"})
+    keys = plan.scenario.model_dump(
+        mode="json", include={"seed", "split", "folds", "holdout", "top", "sample"}
+    )
+    if plan.scenario.test:
+        keys["test"] = _relative(Path(plan.scenario.test), home)
     keys |= {"trials": 1, "data": data, "attack": [winner.keys]}
     keys |= {
         each.part.role: [shareable(each.origin.keys, without_passwords) | {"name": each.part.name}]
