@@ -65,10 +65,10 @@ class DataSummary(Settings):
     users: int
     items: int
     ratings: int  # for events, the pairs of a user and an item
-    low: float | None  # these four are None for events
-    high: float | None
-    step: float | None
-    mean: float | None
+    low: float | None = None  # these four are None for events
+    high: float | None = None
+    step: float | None = None
+    mean: float | None = None
     density: float
     duplicates: int = 0
     timestamps: bool = False
@@ -81,6 +81,11 @@ class DataSummary(Settings):
     unused_columns: tuple[str, ...] = ()
     feedback: FeedbackName = "ratings"
     events: int | None = None  # the rows that were kept, whatever their counts and weights
+
+    @property
+    def size(self) -> str:
+        """As "1,000 ratings" or "1,000 events"."""
+        return f"{self.events or self.ratings:,} {self.feedback}"
 
     @property
     def scale(self) -> Scale | None:
