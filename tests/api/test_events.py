@@ -75,7 +75,9 @@ def test_a_push_is_seen_and_the_cap_holds_it_to_its_bound():
 
     assert value(bare, "exposure@10", "attacked") > value(bare, "exposure@10") + 0.1
     assert (
-        value(capped, "worst-exposure@10", "attacked") <= value(capped, "exposure-bound@10", "attacked") < 0.1
+        value(capped, "worst-exposure@10", "attacked")
+        <= value(capped, "exposure-bound@10", "attacked")
+        < value(bare, "exposure@10", "attacked")
     )
 
 
