@@ -38,7 +38,7 @@ def folder(tmp_path, monkeypatch):
     sys.modules.pop("mine", None)
 
 
-@pytest.mark.parametrize("page", ["tutorial", "budget", "recommenders"])
+@pytest.mark.parametrize("page", ["tutorial", "budget", "recommenders", "events"])
 def test_commands_run(page, folder):
     lines = command_lines(f"docs/{page}.md")
     assert lines
@@ -85,6 +85,14 @@ def test_the_example_attacks_run(folder):
 def test_the_example_detector_passes_the_check(folder):
     (folder / "mine.py").write_text(blocks("docs/detectors.md", "python")[0])
     robustrec.check_detector("mine:Extremes")
+
+
+def test_the_parts_on_the_architecture_page_keep_their_contracts(folder):
+    attack, detector, recommender, *_ = blocks("docs/architecture.md", "python")
+    (folder / "mine.py").write_text("\n".join([attack, detector, recommender]))
+    robustrec.check_attack("mine:BestSellers")
+    robustrec.check_detector("mine:Obscure")
+    robustrec.check_recommender("mine:MostLiked")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
