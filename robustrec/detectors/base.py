@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from numpy.random import Generator
 from pydantic import BeforeValidator
 
-from robustrec.core.requirements import RATINGS, Requirements
+from robustrec.core.requirements import NOTHING, Requirements
 from robustrec.core.settings import Settings, parse_share
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.data.ratings import Ratings
@@ -46,7 +46,7 @@ def _under_a_half(given: Any) -> float:
 class Detector(Settings):
     """The base of the built-in engines. A user's class needs only `scan(ratings, rng)`."""
 
-    requires: ClassVar[Requirements] = RATINGS
+    requires: ClassVar[Requirements] = NOTHING
 
     false_alarms: Annotated[float, BeforeValidator(_under_a_half)] = 0.002
 

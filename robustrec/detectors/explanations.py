@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import expit
 
-from robustrec.data.arrays import Flags, Floats, Indices, ratio
-from robustrec.detectors.base import Findings, SuspectedItem
+from robustrec.data.arrays import Flags, Floats, Indices
+from robustrec.detectors.base import Findings
 from robustrec.detectors.features.accounts import AccountFeatures, Ranking
 from robustrec.detectors.features.scaling import percentiles
-from robustrec.detectors.features.stats import LEVELS, MIDDLE, DatasetStats, entries_of
+from robustrec.detectors.features.stats import DatasetStats, entries_of
 from robustrec.detectors.groups.membership import SuspectGroup
 from robustrec.detectors.groups.settings import BurstSettings
 from robustrec.detectors.settings import ReportingSettings
+from robustrec.detectors.targets import suspected_items
 
 
 def group_findings(
@@ -59,7 +60,9 @@ def feature_reasons(
             _reason(rankings[k], account, own[k])
             for k in sorted(notable.values(), key=lambda k: -own[k])[: settings.max_reasons]
         ]
-        size = f"ratings given: {ratings.user_counts[account]}, mean {ratings.user_means[account]:.1f}"
+        size = f"items chosen: {ratings.user_counts[account]}"
+        if stats.rated:
+            size = f"ratings given: {ratings.user_counts[account]}, mean {ratings.user_means[account]:.1f}"
         reasons[account] = "; ".join([*parts, size])
     return reasons
 
@@ -67,41 +70,6 @@ def feature_reasons(
 def _reason(ranking: Ranking, account: int, place: float) -> str:
     detail = f", as {ranking.detail(account)}" if ranking.detail else ""
     return f"{ranking.claim} (more so than {int(place * 100)}% of the rest{detail})"
-
-
-def suspected_items(stats: DatasetStats, item_levels: Indices, flagged: Flags) -> tuple[SuspectedItem, ...]:
-    """These items, by how hard the flagged accounts pull them. Decoys are rated as they deserve."""
-    ratings = stats.ratings
-    own = entries_of(ratings, np.flatnonzero(flagged))
-    given = stats.item_level_counts(flagged).ravel()[item_levels]
-    pulled = ratio(
-        np.bincount(stats.item_levels[own], ratings.values[own], ratings.n_items * LEVELS)[item_levels],
-        given,
-        0,
-    )
-    pushes = item_levels % LEVELS > MIDDLE
-    gaps = (pulled - _honest_means(stats, flagged)[item_levels // LEVELS]) * np.where(pushes, 1, -1)
-    scores = (
-        given
-        * (gaps.clip(0) / (ratings.scale.span or 1)) ** 2
-        / np.sqrt(ratings.item_counts[item_levels // LEVELS])
-    )
-    found: dict[int, SuspectedItem] = {}
-    for k in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]:
-        item = int(item_levels[k] // LEVELS)
-        found.setdefault(
-            item, SuspectedItem(item, "push" if pushes[k] else "nuke", float(scores[k]), int(given[k]))
-        )
-    return tuple(found.values())
-
-
-def _honest_means(stats: DatasetStats, flagged: Flags) -> Floats:
-    """Item means without the flagged accounts, with one more rating at the middle of the scale."""
-    ratings = stats.ratings
-    own = entries_of(ratings, np.flatnonzero(flagged))
-    totals = ratings.item_means * ratings.item_counts + ratings.scale.stars(3)
-    totals -= np.bincount(ratings.items[own], ratings.values[own], ratings.n_items)
-    return totals / (ratings.item_counts - np.bincount(ratings.items[own], minlength=ratings.n_items) + 1)
 
 
 def _busiest(times: Floats, window: float) -> int:
@@ -126,7 +94,8 @@ def _group_reasons(
             days = "two" if bursts.days == 2 else f"{bursts.days:g}"
             reason += f" ({most} in all within {days} days)"
         for entry in entries[unexplained[ratings.users[entries]]]:
-            yield int(ratings.users[entry]), f"gave {ratings.values[entry]:g} to {reason}"
+            act = f"gave {ratings.values[entry]:g} to" if stats.rated else "chose"
+            yield int(ratings.users[entry]), f"{act} {reason}"
         unexplained[ratings.users[entries]] = False
     for account in np.flatnonzero(unexplained).tolist():
         yield account, f"one of {members.sum()} accounts that are alike, and unlike the rest"

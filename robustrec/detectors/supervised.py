@@ -112,10 +112,11 @@ def labelled_findings(
     beside = np.bincount(ratings.users, stats.item_level_counts(fake).ravel()[stats.item_levels] > 0).astype(
         int
     )
+    entries = "ratings" if stats.rated else "items"
     explained = {
         account: "labelled as fake"
         if fake[account]
-        else f"{beside[account]} of its ratings match those of accounts labelled as fake; {reason}"
+        else f"{beside[account]} of its {entries} match those of accounts labelled as fake; {reason}"
         for account, reason in reasons.items()
     }
     return Findings(scores, flagged, explained)

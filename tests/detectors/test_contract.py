@@ -10,6 +10,7 @@ import torch
 from robustrec import check_detector
 from robustrec.core.declarations import names
 from robustrec.data.datasets.demo import synthesise
+from robustrec.data.feedback import Implicit
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
@@ -95,3 +96,10 @@ def test_awkward_files_raise_no_alarm(name, case):
     ratings = AWKWARD[case]
     found = load_detector(name).run(replace(ratings, times=np.full(len(ratings), np.nan)), seed=0)
     assert not found.flagged.any()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_logs_raise_no_alarm_or_ratings_are_required(name, case):
+    detector, events = load_detector(name), replace(AWKWARD[case], feedback=Implicit())
+    assert "ratings" in detector.requires or not detector.run(events, seed=0).flagged.any()

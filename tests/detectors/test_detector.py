@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from robustrec import check_detector
 from robustrec.core.errors import InputError, PluginError
 from robustrec.data.datasets.demo import demo
 from robustrec.detectors.base import Findings, SuspectedItem
@@ -93,3 +94,27 @@ def test_a_bad_limit_is_explained(share):
 def test_an_absent_gpu_is_explained():
     with pytest.raises(InputError, match="no CUDA device"):
         load_detector("cnn-lstm", {"device": "cuda"})
+
+
+class ReadsTheScale:
+    def scan(self, ratings, rng):
+        top = np.bincount(ratings.users, ratings.values == ratings.scale.high)
+        return Findings(top, top > 100)
+
+
+class FailsOnEvents:
+    def scan(self, ratings, rng):
+        scores = np.full(ratings.n_users, np.nan if "events" in ratings.provides else 0)
+        return Findings(scores, scores > 0)
+
+
+def test_the_check_tries_events_unless_ratings_are_required(in_this_process):
+    with pytest.raises(PluginError, match="On events"):
+        check_detector(FailsOnEvents)
+    check_detector(FailsOnEvents, {"requires": ["ratings"]})
+
+
+def test_the_check_passes_a_class_that_reads_the_scale_unless_it_asks_for_events():
+    check_detector(ReadsTheScale)
+    with pytest.raises(PluginError, match="On events"):
+        check_detector(ReadsTheScale, {"requires": ["events"]})

@@ -7,8 +7,10 @@ from scipy.stats import betabinom
 
 from robustrec.data.datasets.demo import synthesise
 from robustrec.detectors.explanations import within_allowance
+from robustrec.detectors.features.coherence import Coherence, account_tastes
 from robustrec.detectors.features.copies import copy_features
 from robustrec.detectors.features.overlap import overlap_features
+from robustrec.detectors.features.settings import CoherenceSettings
 from robustrec.detectors.features.stats import BINS, DatasetStats
 from robustrec.detectors.groups.evidence import tail_evidence
 from robustrec.detectors.neural import train
@@ -42,7 +44,7 @@ def test_overlap_matches_dense_arithmetic():
 
 def test_a_copy_is_traced_to_its_source():
     ratings, fake, _ = poisoned(DATA, "clone", 10)
-    shared = copy_features(DatasetStats(ratings), threads=1).shared
+    shared = copy_features(DatasetStats(ratings), threads=1, steps=6_000).shared
     assert np.all(shared[fake] >= ratings.user_counts[fake] - 1)  # all but the target
 
 
@@ -52,10 +54,27 @@ def test_flags_stop_where_expected_mistakes_pass_the_allowance():
     assert within_allowance(odds, 9).tolist() == [False, True, True, True]
 
 
-def test_training_learns_from_invented_datasets():
+@pytest.mark.parametrize("feedback", ["ratings", "events"])
+def test_training_learns_from_invented_datasets(feedback):
     settings = train.TrainingSettings(datasets=12)
-    profiles, labels = train.examples(settings, np.random.default_rng(1))
+    profiles, labels = train.examples(feedback, settings, np.random.default_rng(1))
     with torch.random.fork_rng():
         torch.manual_seed(0)
         network = train.fit(profiles, labels, settings)
     assert ((network(profiles) > 0) == labels).float().mean() > 1 - labels.mean() + 0.1
+
+
+def test_fits_match_dense_arithmetic():
+    settings, skipped = CoherenceSettings(), DATA.item_counts > 60
+    tastes, fits = account_tastes(DATA, settings), Coherence(DATA, settings).fits(skipped)
+    chosen = DATA.matrix(np.ones(len(DATA))).toarray()
+    for account in range(5):
+        items = np.flatnonzero(chosen[account])
+        compared = (DATA.item_counts[items] > 1) & ~skipped[items]
+        others = chosen[:, items[compared]].T @ tastes - tastes[account]
+        others /= np.linalg.norm(others, axis=1, keepdims=True)
+        own = fits[DATA.by_user.row(account)]
+        assert own[compared] == pytest.approx(
+            ((others @ others.T).sum(axis=1) - 1) / (len(others) - 1), abs=1e-4
+        )
+        assert np.isnan(own[~compared]).all()

@@ -8,7 +8,8 @@ from pydantic import Field, field_validator
 
 from robustrec.core.settings import TunedSettings
 from robustrec.detectors.features.accounts import AccountFeatures, Ranking, profile_features
-from robustrec.detectors.features.scaling import standardised
+from robustrec.detectors.features.events import event_profile_features
+from robustrec.detectors.features.scaling import for_length, standardised
 from robustrec.detectors.features.stats import DatasetStats
 from robustrec.detectors.groups.detector import GroupDetector
 
@@ -38,7 +39,8 @@ class CnnLstm(GroupDetector):
 
     def describe(self, stats: DatasetStats, threads: int) -> AccountFeatures:
         # Only the network raises suspicion; other features help to tell who else belongs to a group.
-        return self._network_features(stats).after(replace(profile_features(stats), rankings=()))
+        others = profile_features(stats) if stats.rated else event_profile_features(stats)
+        return self._network_features(stats).after(replace(others, rankings=()))
 
     def _network_features(self, stats: DatasetStats) -> AccountFeatures:
         from robustrec.detectors.neural.network import log_odds  # torch is slow to import
@@ -46,8 +48,10 @@ class CnnLstm(GroupDetector):
         odds, lengths = log_odds(stats, self.device), stats.ratings.user_counts
         odds[lengths == 1] = np.median(odds)  # a lone rating describes only its item
         generated = np.where(lengths >= self.network.min_length, odds - self.network.sure, -np.inf)
+        # With no rating to agree on, the short profiles that a gift to new customers draws would be enough.
+        ranked = odds if stats.rated else for_length(odds, lengths.astype(float), stats.settings.scaling)
         return AccountFeatures(
-            {"generated": standardised(odds)}, (Ranking(odds, GENERATED),), odds, generated
+            {"generated": standardised(odds)}, (Ranking(ranked, GENERATED),), odds, generated
         )
 
 

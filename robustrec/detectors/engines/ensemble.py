@@ -11,6 +11,8 @@ from robustrec.detectors.features.stats import DatasetStats
 class Ensemble(CnnLstm):
     def describe(self, stats: DatasetStats, threads: int) -> AccountFeatures:
         features = Campaigns().describe(stats, threads).after(self._network_features(stats))
+        if not stats.rated:
+            return features  # on events the network reads coherence itself
         both = Ranking(features.columns["generated"] - features.columns["related"], GENERATED)
         return replace(features, rankings=(*features.rankings, both))
 

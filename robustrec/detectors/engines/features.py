@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -11,17 +12,19 @@ from scipy import sparse
 
 from robustrec.attacks.attack import load_attack
 from robustrec.attacks.base import Campaign, median_length
+from robustrec.core.requirements import RATINGS, Requirements
 from robustrec.core.settings import TunedSettings
 from robustrec.data.arrays import Floats, Indices, ratio
 from robustrec.data.ratings import Ratings
 from robustrec.detectors import supervised
 from robustrec.detectors.base import FAKE, GENUINE, UNKNOWN, Detector, Findings
-from robustrec.detectors.explanations import feature_reasons, suspected_items, within_allowance
+from robustrec.detectors.explanations import feature_reasons, within_allowance
 from robustrec.detectors.features.accounts import Ranking
 from robustrec.detectors.features.stats import DatasetStats
 from robustrec.detectors.groups.membership import shared_item_levels
 from robustrec.detectors.groups.settings import GroupSettings
 from robustrec.detectors.settings import LearningSettings, ReportingSettings
+from robustrec.detectors.targets import suspected_items
 
 _BLOCK = 1_000  # accounts that are compared at once
 
@@ -42,6 +45,8 @@ class AttributeSettings(TunedSettings):
 
 class Features(Detector):
     """Burke et al. 2006: profile attributes into a classifier. Without labels it forges its own examples."""
+
+    requires: ClassVar[Requirements] = RATINGS
 
     teachers: tuple[str, ...] = Field(default=("random", "average", "bandwagon"), min_length=1)
     baseline: AttributeSettings = AttributeSettings()

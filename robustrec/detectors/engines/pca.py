@@ -1,5 +1,7 @@
 """A published baseline that scores accounts by the principal components of the ratings."""
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
@@ -7,17 +9,19 @@ from scipy.special import ndtri
 from sklearn.decomposition import PCA
 
 from robustrec.core.errors import InputError
+from robustrec.core.requirements import RATINGS, Requirements
 from robustrec.core.settings import TunedSettings
 from robustrec.data.arrays import Floats, Indices, ratio
 from robustrec.data.ratings import Ratings
 from robustrec.detectors.base import Detector, Findings
-from robustrec.detectors.explanations import feature_reasons, suspected_items
+from robustrec.detectors.explanations import feature_reasons
 from robustrec.detectors.features.accounts import Ranking
 from robustrec.detectors.features.scaling import standardised
 from robustrec.detectors.features.stats import DatasetStats
 from robustrec.detectors.groups.membership import shared_item_levels
 from robustrec.detectors.groups.settings import GroupSettings
 from robustrec.detectors.settings import ReportingSettings
+from robustrec.detectors.targets import suspected_items
 
 
 class PcaSettings(TunedSettings):
@@ -27,6 +31,8 @@ class PcaSettings(TunedSettings):
 
 class Pca(Detector):
     """Mehta and Nejdl 2009: accounts that load least on the leading components of the z-scored matrix."""
+
+    requires: ClassVar[Requirements] = RATINGS
 
     components: int = Field(default=3, ge=1)
     baseline: PcaSettings = PcaSettings()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustrec.data.arrays import Floats
+from robustrec.data.arrays import Flags, Floats
 from robustrec.detectors.features.copies import copy_features
 from robustrec.detectors.features.overlap import overlap_features
 from robustrec.detectors.features.scaling import for_length, percentiles, standardised
@@ -24,6 +24,10 @@ _CLAIMS = {
 _UNRELATED = "rates items that other people do not rate together"
 
 
+RestScores = Callable[[Flags, Flags], Floats]
+"""From the items that a group shares and its members: how odd each account is in all but those items."""
+
+
 class Ranking(NamedTuple):
     """One way to rank accounts, and what is true of those at the top."""
 
@@ -38,6 +42,7 @@ class AccountFeatures:
     rankings: tuple[Ranking, ...]  # for finding groups
     suspicion: Floats  # ranks the accounts that are in no group
     generated: Floats | None = None  # above zero where an account looks generated whatever its targets
+    rest_scores: tuple[RestScores, ...] = ()  # on events, for telling a campaign from a crowd
 
     def matrix(self, outlier_scale: float) -> Floats:
         """Accounts x columns, with far outliers drawn in."""
@@ -47,7 +52,11 @@ class AccountFeatures:
         """Both sets of features, with the `suspicion` of these."""
         generated = others.generated if self.generated is None else self.generated
         return AccountFeatures(
-            {**others.columns, **self.columns}, others.rankings + self.rankings, self.suspicion, generated
+            {**others.columns, **self.columns},
+            others.rankings + self.rankings,
+            self.suspicion,
+            generated,
+            self.rest_scores + others.rest_scores,
         )
 
 
@@ -57,10 +66,10 @@ def profile_features(stats: DatasetStats) -> AccountFeatures:
     popularity, lengths = stats.popularity[ratings.items], ratings.user_counts.astype(float)
     measured = {
         "popularity": stats.means(popularity),
-        "range": _spread(stats, popularity),
+        "range": spread(stats, popularity),
         "user_bias": stats.user_bias,
-        "dissent": _spread(stats, stats.residuals),
-        "spread": _spread(stats, stats.z_scores),
+        "dissent": spread(stats, stats.residuals),
+        "spread": spread(stats, stats.z_scores),
         # These two move with the rating of the target itself, so they are no ground for suspicion.
         "quality": stats.means(stats.consensus),
         "conformity": stats.means(stats.consensus * stats.residuals),
@@ -91,7 +100,7 @@ def relational_features(stats: DatasetStats, threads: int) -> AccountFeatures:
         "bottom": levels == BOTTOM,
     }
     found = {name: overlap_features(stats, entries, threads) for name, entries in subsets.items()}
-    copy = copy_features(stats, threads)
+    copy = copy_features(stats, threads, stats.settings.copies.steps)
     scaled = partial(for_length, settings=stats.settings.scaling)
     columns = {
         name: standardised(scaled(each.nearest, each.lengths) + scaled(each.overall, each.lengths))
@@ -132,5 +141,6 @@ def _by_association(stats: DatasetStats, scores: Floats) -> Floats:
     return ranks
 
 
-def _spread(stats: DatasetStats, values: Floats) -> Floats:
+def spread(stats: DatasetStats, values: Floats) -> Floats:
+    """Each account's standard deviation, from one value an entry."""
     return np.sqrt(np.maximum(stats.means(values**2) - stats.means(values) ** 2, 0))

@@ -16,13 +16,14 @@ class CopyFeatures(NamedTuple):
     items: Floats
     ratings: Floats
     shared: Floats  # the number of items in common with that profile
+    sources: Indices  # whose profile it is
 
 
-def copy_features(stats: DatasetStats, threads: int) -> CopyFeatures:
+def copy_features(stats: DatasetStats, threads: int, steps: int) -> CopyFeatures:
     ratings = stats.ratings
     item_levels, sizes = stats.item_levels, stats.item_level_counts().ravel()
     raters, settings = stats.raters, stats.settings.copies
-    limits, kept = (settings.steps, settings.candidates), (settings.items_kept, settings.ratings_kept)
+    limits, kept = (steps, settings.candidates), (settings.items_kept, settings.ratings_kept)
     # Two people agree by chance where the item draws that rating, or where one gives it to everything.
     by_item = (
         sizes.astype(np.float32)[item_levels] / (ratings.item_counts + 2).astype(np.float32)[ratings.items]
@@ -32,13 +33,13 @@ def copy_features(stats: DatasetStats, threads: int) -> CopyFeatures:
         ratings.by_user.starts, item_levels, np.maximum(by_item, by_user[ratings.users, stats.levels])
     )
     shares = stats.bin_counts / (stats.bin_widths + 1)
-    found = np.zeros((ratings.n_users, 3))
+    found = np.zeros((ratings.n_users, 4))
 
     def search(start: int, stop: int) -> None:
         _search(profiles, raters, stats.bins, shares, limits, kept, start, stop, found)
 
     in_blocks(search, ratings.n_users, threads)
-    return CopyFeatures(found[:, 0], found[:, 1], found[:, 2])
+    return CopyFeatures(found[:, 0], found[:, 1], found[:, 2], found[:, 3].astype(np.int64))
 
 
 @kernel
@@ -66,6 +67,7 @@ def _search(
                 items, ratings, shared = _copy_odds(profiles, account, best[rank], bins, shares, kept)
                 if items + ratings > found[account, 0] + found[account, 1]:
                     found[account, 0], found[account, 1], found[account, 2] = items, ratings, shared
+                    found[account, 3] = best[rank]
 
 
 @helper

@@ -40,11 +40,24 @@ class CopySettings(TunedSettings):
 
     # The work for each account, spent on its rarest ratings, so time grows with the accounts.
     steps: int = Field(default=6_000, ge=2, le=10_000_000)
+    # Logs are larger and sparser, so the rarest items point to the source sooner.
+    event_steps: int = Field(default=1_500, ge=2, le=10_000_000)
     # The profiles with the most votes that are then compared in full.
     candidates: int = Field(default=4, ge=1, le=1_000)
     # The shares of its items, and of their ratings, that a copy is taken to keep.
     items_kept: float = Field(default=0.9, gt=0, lt=1)
     ratings_kept: float = Field(default=0.7, gt=0, lt=1)
+
+
+class CoherenceSettings(TunedSettings):
+    """The tastes by which the items of a profile are compared, on events."""
+
+    # Enough directions to tell a catalogue's departments apart, and few enough to be found from little data.
+    factors: int = Field(default=32, ge=1, le=1_024)
+    # More rounds would let a few tight communities take up all the directions.
+    rounds: int = Field(default=4, ge=1, le=100)
+    # Added to each count of events, so that rare items and short profiles do not set the directions.
+    degree_prior: float = Field(default=5.0, ge=0)
 
 
 class FeatureSettings(TunedSettings):
@@ -55,6 +68,7 @@ class FeatureSettings(TunedSettings):
     scaling: ScalingSettings = ScalingSettings()
     overlap: OverlapSettings = OverlapSettings()
     copies: CopySettings = CopySettings()
+    coherence: CoherenceSettings = CoherenceSettings()
 
     @field_validator("level_edges")
     @classmethod

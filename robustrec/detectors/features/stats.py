@@ -8,6 +8,7 @@ from scipy import sparse
 
 from robustrec.data.arrays import Flags, Floats, Indices, Sparse, starts_of
 from robustrec.data.ratings import Ratings
+from robustrec.detectors.features.coherence import Coherence
 from robustrec.detectors.features.settings import FeatureSettings
 
 BINS = 16
@@ -30,9 +31,16 @@ class DatasetStats:
     ratings: Ratings
     settings: FeatureSettings = field(default_factory=FeatureSettings)
 
+    @property
+    def rated(self) -> bool:
+        """Whether entries carry opinions. Counts of events are ignored, since a fake sets them at no cost."""
+        return "ratings" in self.ratings.provides
+
     @cached_property
     def z_scores(self) -> Floats:
         """Each rating, in standard deviations from the global mean."""
+        if not self.rated:
+            return np.zeros(len(self.ratings), np.float32)
         centred = self.ratings.values - np.float32(self.ratings.mean)
         return centred / np.float32(centred.std() or 1)
 
@@ -55,7 +63,19 @@ class DatasetStats:
         return self.z_scores - self.consensus - self.user_bias.astype(np.float32)[self.ratings.users]
 
     @cached_property
+    def coherence(self) -> Coherence:
+        return Coherence(self.ratings, self.settings.coherence)
+
+    @cached_property
+    def fits(self) -> Floats:
+        """How well each entry goes with the rest of its profile; NaN where nobody else has the items."""
+        return self.coherence.fits()
+
+    @cached_property
     def levels(self) -> Indices:
+        """Each rating's place among five levels. An event can only favour its item, so it is at the top."""
+        if not self.rated:
+            return np.full(len(self.ratings), TOP, np.int8)
         scale = self.ratings.scale
         levels = np.zeros(len(self.ratings), np.int8)
         for edge in self.settings.level_edges:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from numpy.random import Generator
@@ -9,15 +10,16 @@ from numpy.random import Generator
 from robustrec.data.arrays import Indices
 from robustrec.data.ratings import Ratings
 from robustrec.detectors.base import FAKE, GENUINE, UNKNOWN, Detector, Findings
-from robustrec.detectors.explanations import feature_reasons, group_findings, suspected_items
+from robustrec.detectors.explanations import feature_reasons, group_findings
 from robustrec.detectors.features.accounts import AccountFeatures
 from robustrec.detectors.features.settings import FeatureSettings
 from robustrec.detectors.features.stats import DatasetStats
 from robustrec.detectors.groups.bursts import BurstSource
 from robustrec.detectors.groups.membership import SuspectGroup, shared_item_levels
-from robustrec.detectors.groups.search import GroupSearch, RankingSource, Source
+from robustrec.detectors.groups.search import GroupSearch, RankingSource, SearchResult, Source
 from robustrec.detectors.groups.settings import GroupSettings
 from robustrec.detectors.settings import LearningSettings, ReportingSettings
+from robustrec.detectors.targets import strongest_first, suspected_items
 
 
 class GroupDetector(Detector):
@@ -34,23 +36,27 @@ class GroupDetector(Detector):
     ) -> Findings:
         stats = DatasetStats(ratings, self.features)
         features = self.describe(stats, threads)
-        groups = self._groups(stats, features)
-        if labels is not None:
-            groups = [group for group in groups if not _cleared(group, labels)]
+        groups, doubtful = (_uncleared(each, labels) for each in self._search(stats, features))
+        for group in doubtful:
+            raised = features.suspicion + group.members * np.ptp(features.suspicion)
+            features = replace(features, suspicion=raised)
         allowance = self.false_alarms * ratings.n_users
         found = group_findings(stats, groups, features, allowance, self.reporting, self.groups.bursts)
-        return found if labels is None else self._learn(stats, features, found, labels, rng)
+        if labels is not None:
+            found = self._learn(stats, features, found, labels, rng)
+        named = (suspected_items(stats, group.item_levels, group.members) for group in doubtful)
+        return replace(found, items=strongest_first(chain(found.items, *named)))
 
-    def _groups(self, stats: DatasetStats, features: AccountFeatures) -> list[SuspectGroup]:
+    def _search(self, stats: DatasetStats, features: AccountFeatures) -> SearchResult:
         sources: list[Source] = [
             RankingSource(stats, ranking.scores, self.groups) for ranking in features.rankings
         ]
-        if stats.ratings.times is not None:
+        # A burst of events has no rating to agree on, and is what any promotion looks like.
+        if stats.rated and stats.ratings.times is not None:
             sources.append(BurstSource(stats, stats.ratings.times, self.groups))
         matrix = features.matrix(self.features.scaling.outlier_scale)
-        return list(
-            GroupSearch(stats, matrix, sources, self.false_alarms, self.groups).groups(features.generated)
-        )
+        search = GroupSearch(stats, matrix, sources, self.false_alarms, self.groups)
+        return search.run(features.generated, features.rest_scores)
 
     def _learn(
         self, stats: DatasetStats, features: AccountFeatures, found: Findings, labels: Indices, rng: Generator
@@ -77,5 +83,12 @@ class GroupDetector(Detector):
         )
 
 
-def _cleared(group: SuspectGroup, labels: Indices) -> bool:
-    return bool(np.sum(labels[group.members] == GENUINE) > np.sum(labels[group.members] == FAKE))
+def _uncleared(groups: list[SuspectGroup], labels: Indices | None) -> list[SuspectGroup]:
+    """Less the groups whose labelled members are mostly genuine."""
+    if labels is None:
+        return groups
+    return [
+        each
+        for each in groups
+        if np.sum(labels[each.members] == GENUINE) <= np.sum(labels[each.members] == FAKE)
+    ]

@@ -7,7 +7,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from robustrec.data.arrays import Flags, Floats, Indices
+from robustrec.detectors.features.accounts import RestScores
 from robustrec.detectors.features.stats import DatasetStats
+from robustrec.detectors.groups.events import EventGroupTest
 from robustrec.detectors.groups.evidence import Evidence, ranking_evidence
 from robustrec.detectors.groups.membership import SuspectGroup, Suspects, fit_group
 from robustrec.detectors.groups.settings import GroupSettings
@@ -37,6 +39,11 @@ class RankingSource(NamedTuple):
         return Suspects(accounts, item_levels)
 
 
+class SearchResult(NamedTuple):
+    significant: list[SuspectGroup]
+    doubtful: list[SuspectGroup]  # their items stand out, but the accounts could be honest
+
+
 @dataclass(frozen=True)
 class GroupSearch:
     stats: DatasetStats
@@ -45,28 +52,40 @@ class GroupSearch:
     false_alarms: float
     settings: GroupSettings
 
-    def groups(self, generated: Floats | None) -> Iterator[SuspectGroup]:
+    def run(self, generated: Floats | None, rest_scores: Sequence[RestScores]) -> SearchResult:
         """Each group is set aside before the next is sought, or its decoy items would drag in their fans."""
-        everyone = np.ones(len(self.features), bool)
-        test = GroupTest(self.stats, everyone, self.false_alarms, len(self.sources), self.settings)
-        while group := self._next_group(test):
-            yield group
-            test = replace(test, active=test.active & ~group.members)
+        given = (
+            self.stats,
+            np.ones(len(self.features), bool),
+            self.false_alarms,
+            len(self.sources),
+            self.settings,
+        )
+        test = GroupTest(*given) if self.stats.rated else EventGroupTest(*given, rest_scores)
+        groups = []
+        while (latest := self._next_group(test)).significant:
+            groups += latest.significant
+            test = replace(test, active=test.active & ~groups[-1].members)
         # Targets can be spread so thinly that none shows. The accounts may still look generated.
         if generated is not None and (sure := test.active & (generated > 0)).any():
             group = self._fit(Suspects(generated >= np.median(generated[sure])), test.active)
             if group and test.is_isolated(group, sure):
-                yield group
+                groups.append(group)
+        return SearchResult(groups, latest.doubtful)
 
     def _fit(self, suspects: Suspects, active: Flags) -> SuspectGroup | None:
         return fit_group(self.stats, self.features, suspects, active, self.settings)
 
-    def _next_group(self, test: GroupTest) -> SuspectGroup | None:
+    def _next_group(self, test: GroupTest) -> SearchResult:
+        """The first significant group or, if there is none, the doubtful ones."""
+        doubtful = []
         for candidate in self._candidates(test.active):
             group = self._fit(candidate.suspects, test.active)
             if group and test.is_significant(group, candidate):
-                return group
-        return None
+                return SearchResult([group], [])
+            if group and test.is_doubtful(candidate):
+                doubtful.append(group)
+        return SearchResult([], doubtful)
 
     def _candidates(self, active: Flags) -> Iterator[GroupCandidate]:
         settings, found = self.settings.search, [source.evidence(active) for source in self.sources]
@@ -81,5 +100,5 @@ class GroupSearch:
             pool = ranked[evidence.strengths[ranked] >= bar]
             for items in (pool, ranked[:1]) if len(pool) >= settings.pool_items else (ranked[:1],):
                 yield GroupCandidate(evidence, items, source.suspects(evidence, items), source.evidence)
-            strengths[best] *= settings.failure_discount
+            strengths[best] *= (settings if self.stats.rated else self.settings.events).failure_discount
             strengths[:, ranked[0]] = 0

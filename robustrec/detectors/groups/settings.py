@@ -132,6 +132,27 @@ class IsolationSettings(TunedSettings):
     margin: float = Field(default=12.0, ge=0, le=100)
 
 
+class EventSettings(TunedSettings):
+    """What differs on events."""
+
+    # In place of `search.failure_discount`. Honest communities dominate some rankings, and must give way.
+    failure_discount: float = Field(default=0.5, gt=0, le=1)
+    # An item is named, though no account is flagged, if an honest file would hold fewer such items than this.
+    doubtful_items: float = Field(default=0.05, ge=0, le=1)
+    # The most popular items, which hold this share of the events, are what a sign-up screen offers.
+    hit_share: float = Field(default=0.1, ge=0, lt=1)
+    # Without its shared items, a member must be odder than another account with this chance, and by this
+    # many standard errors. Real people who met an item together stay near a half.
+    min_auc: float = Field(default=0.8, ge=0.5, le=1)
+    min_errors: float = Field(default=3.0, ge=0)
+    # Less will do where the evidence itself was measured without the shared items.
+    min_incoherent_auc: float = Field(default=0.6, ge=0.5, le=1)
+    # Profiles that are this much one shared list have no rest to test, and need none. With fewer items than
+    # this they could be newcomers who came for one item and took the next that was offered.
+    list_share: float = Field(default=0.8, gt=0, le=1)
+    list_items: int = Field(default=3, ge=1)
+
+
 class GroupSettings(TunedSettings):
     # Fewer accounts than this agree by chance all the time.
     min_accounts: int = Field(default=5, ge=3)
@@ -143,3 +164,4 @@ class GroupSettings(TunedSettings):
     search: SearchSettings = SearchSettings()
     significance: SignificanceSettings = SignificanceSettings()
     isolation: IsolationSettings = IsolationSettings()
+    events: EventSettings = EventSettings()

@@ -47,8 +47,7 @@ class GroupTest:
             return self._fits_allowance(group, self.sources * expected_as_strong(others, strength, own))
 
         # A community leaves evidence on many items where it is divided; a campaign leaves none.
-        united = given.max(axis=1) > own.unanimity * given.sum(axis=1).clip(self.settings.min_accounts - 1)
-        united |= self.stats.item_level_counts().max(axis=1) > own.one_sided * self.stats.ratings.item_counts
+        united = self._undivided(group, given)
         united[candidate.items] = True
         divided = np.maximum(candidate.evidence.strengths, again)[~united]
         return stands_out(divided) and stands_out(
@@ -69,6 +68,16 @@ class GroupTest:
             near = heights[np.abs(heights) <= high - low]
             gap = max(gap, tail_evidence(float(np.sum(near >= 0)), float(len(near)), 0.5, _NO_VARIANCE))
         return self._fits_allowance(group, np.exp(own.margin - gap - self._equal_lengths(group, sure)))
+
+    def is_doubtful(self, candidate: GroupCandidate) -> bool:
+        """Whether its items are worth naming even if its accounts cannot be flagged. On ratings, never."""
+        return False
+
+    def _undivided(self, group: SuspectGroup, given: Indices) -> Flags:
+        """The items that may be this group's targets, or another's. `given` counts the group's ratings."""
+        own, stats = self.settings.significance, self.stats
+        united = given.max(axis=1) > own.unanimity * given.sum(axis=1).clip(self.settings.min_accounts - 1)
+        return united | (stats.item_level_counts().max(axis=1) > own.one_sided * stats.ratings.item_counts)
 
     def _strength(
         self, group: SuspectGroup, candidate: GroupCandidate, again: Floats, purity: float

@@ -9,27 +9,20 @@ from torch import Tensor, nn
 
 from robustrec.core.declarations import bundled
 from robustrec.data.arrays import Floats
+from robustrec.data.feedback import FeedbackName
 from robustrec.detectors.features.stats import BINS, BOTTOM, TOP, DatasetStats
 
-CHANNELS = 13
 _BATCH = 512
 
 
-def weights_file() -> Path:
-    return bundled("detectors") / "cnn-lstm.npz"
+def weights_file(feedback: FeedbackName) -> Path:
+    return bundled("detectors") / ("cnn-lstm.npz" if feedback == "ratings" else "cnn-lstm-events.npz")
 
 
 def sequences(stats: DatasetStats) -> Floats:
     """Accounts x channels x bins. No channel depends on the catalogue's size or on the scale."""
     ratings, counts = stats.ratings, stats.bin_counts
     lengths = ratings.user_counts[:, None]
-    residuals = stats.z_scores - stats.consensus
-    consensus = stats.consensus / np.float32(stats.consensus.std() or 1)
-
-    def beyond_usual(values: Floats) -> Floats:
-        sums = stats.bin_sums(values)
-        return (sums - counts * sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)) / (counts + 1)
-
     channels: list[Floats] = [
         np.sqrt(BINS * counts / lengths) - 1,
         np.sqrt(BINS * counts.sum(axis=0) / len(ratings)) - 1,
@@ -37,24 +30,43 @@ def sequences(stats: DatasetStats) -> Floats:
         np.log1p(counts) / 2,
         np.log(lengths / ratings.n_items) / 4 + 1,
         np.log(lengths) / 2 - 1.5,
-        stats.bin_sums(stats.z_scores) / (counts + 1),
-        beyond_usual(residuals),
-        beyond_usual(np.abs(residuals)) * 2,
-        beyond_usual(residuals * consensus),
-        beyond_usual(consensus),
-        beyond_usual(stats.levels == TOP) * 2,
-        beyond_usual(stats.levels == BOTTOM) * 2,
+        *(_rating_channels(stats) if stats.rated else _coherence_channels(stats)),
     ]
     return np.stack(np.broadcast_arrays(*channels), axis=1, dtype=np.float32).clip(-4, 4)
+
+
+def _rating_channels(stats: DatasetStats) -> list[Floats]:
+    residuals = stats.z_scores - stats.consensus
+    consensus = stats.consensus / np.float32(stats.consensus.std() or 1)
+    return [
+        stats.bin_sums(stats.z_scores) / (stats.bin_counts + 1),
+        _beyond_usual(stats, residuals),
+        _beyond_usual(stats, np.abs(residuals)) * 2,
+        _beyond_usual(stats, residuals * consensus),
+        _beyond_usual(stats, consensus),
+        _beyond_usual(stats, stats.levels == TOP) * 2,
+        _beyond_usual(stats, stats.levels == BOTTOM) * 2,
+    ]
+
+
+def _coherence_channels(stats: DatasetStats) -> list[Floats]:
+    fits = np.nan_to_num(stats.fits)
+    fits /= np.float32(fits.std() or 1)
+    return [stats.bin_sums(fits) / (stats.bin_counts + 1), _beyond_usual(stats, fits)]
+
+
+def _beyond_usual(stats: DatasetStats, values: Floats) -> Floats:
+    sums, counts = stats.bin_sums(values), stats.bin_counts
+    return (sums - counts * sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)) / (counts + 1)
 
 
 class Network(nn.Module):
     """Gives the log-odds that a program wrote each profile."""
 
-    def __init__(self, dropout: float = 0.1) -> None:
+    def __init__(self, channels: int, dropout: float = 0.1) -> None:
         super().__init__()
         self.convolutions = nn.Sequential(
-            nn.Conv1d(CHANNELS, 64, 3, padding=1),
+            nn.Conv1d(channels, 64, 3, padding=1),
             nn.ReLU(),
             nn.Conv1d(64, 64, 3, padding=1),
             nn.ReLU(),
@@ -73,20 +85,21 @@ class Network(nn.Module):
 
 
 @cache
-def _trained(device: str) -> Network:
+def _trained(feedback: FeedbackName, channels: int, device: str) -> Network:
     # Building the layers draws their first weights, which must not move the caller's generator.
-    with torch.random.fork_rng(devices=[]), np.load(weights_file()) as stored:
-        network = Network()
+    with torch.random.fork_rng(devices=[]), np.load(weights_file(feedback)) as stored:
+        network = Network(channels)
         network.load_state_dict({name: torch.from_numpy(stored[name]) for name in stored.files})
     return network.to(device).eval()
 
 
 def log_odds(stats: DatasetStats, device: str) -> Floats:
-    network, threads = _trained(device), torch.get_num_threads()
+    profiles, threads = sequences(stats), torch.get_num_threads()
+    network = _trained(stats.ratings.feedback.name, profiles.shape[1], device)
     torch.set_num_threads(1)  # more would sum in another order
     try:
         with torch.inference_mode():
-            batches = torch.from_numpy(sequences(stats)).split(_BATCH)
+            batches = torch.from_numpy(profiles).split(_BATCH)
             return torch.cat([network(batch.to(device)).cpu() for batch in batches]).double().numpy()
     finally:
         torch.set_num_threads(threads)

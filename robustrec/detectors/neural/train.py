@@ -1,4 +1,10 @@
-"""Rebuilds the CNN-LSTM's weights from invented datasets: `python -m robustrec.detectors.neural.train`."""
+"""Rebuilds the CNN-LSTM's weights from invented datasets.
+
+Usage: python -m robustrec.detectors.neural.train [ratings | events]
+"""
+
+import sys
+from typing import get_args
 
 import numpy as np
 import torch
@@ -7,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as loss_of
 
 from robustrec.core.settings import Settings
+from robustrec.data.feedback import FeedbackName
 from robustrec.detectors.features.stats import DatasetStats
 from robustrec.detectors.neural.network import Network, sequences, weights_file
 from robustrec.detectors.neural.synthetic import attacked_dataset
@@ -25,10 +32,10 @@ class TrainingSettings(Settings):
     weight_decay: float = 0.05
 
 
-def examples(settings: TrainingSettings, rng: Generator) -> tuple[Tensor, Tensor]:
+def examples(feedback: FeedbackName, settings: TrainingSettings, rng: Generator) -> tuple[Tensor, Tensor]:
     profiles, labels = [], []
     for _ in range(settings.datasets):
-        ratings, fake = attacked_dataset(rng)
+        ratings, fake = attacked_dataset(feedback, rng)
         fakes = rng.permutation(np.flatnonzero(fake))[: settings.fakes]
         chosen = np.concatenate([fakes, rng.permutation(np.flatnonzero(~fake))[: settings.genuine]])
         profiles.append(sequences(DatasetStats(ratings))[chosen])
@@ -37,7 +44,7 @@ def examples(settings: TrainingSettings, rng: Generator) -> tuple[Tensor, Tensor
 
 
 def fit(profiles: Tensor, labels: Tensor, settings: TrainingSettings) -> Network:
-    network, steps = Network(), len(labels) // settings.batch
+    network, steps = Network(profiles.shape[1]), len(labels) // settings.batch
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, settings.learning_rate, total_steps=settings.epochs * steps
@@ -51,17 +58,25 @@ def fit(profiles: Tensor, labels: Tensor, settings: TrainingSettings) -> Network
     return network.eval()
 
 
-def main() -> None:
+def rebuild(feedback: FeedbackName) -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     settings, rng = TrainingSettings(), np.random.default_rng(0)
-    network = fit(*examples(settings, rng), settings)
+    network = fit(*examples(feedback, settings, rng), settings)
     stored = {name: tensor.half().numpy() for name, tensor in network.state_dict().items()}
-    np.savez_compressed(weights_file(), allow_pickle=False, **stored)
-    profiles, labels = examples(TrainingSettings(datasets=30), rng)
+    np.savez_compressed(weights_file(feedback), allow_pickle=False, **stored)
+    profiles, labels = examples(feedback, TrainingSettings(datasets=30), rng)
     with torch.inference_mode():
         right = ((network(profiles) > 0) == labels).float().mean()
-    print(f"Wrote {weights_file()}. Right on {right:.1%} of accounts in new datasets.")
+    print(f"Wrote {weights_file(feedback)}. Right on {right:.1%} of accounts in new datasets.")
+
+
+def main() -> None:
+    chosen = [feedback for feedback in get_args(FeedbackName) if sys.argv[1:] in ([], [feedback])]
+    if not chosen:
+        sys.exit(__doc__)
+    for feedback in chosen:
+        rebuild(feedback)
 
 
 if __name__ == "__main__":
