@@ -92,6 +92,8 @@ def spell_roles(table: RawTable, roles: Choices) -> tuple[str, ...]:
     names = {
         role: "none" if (k := roles[role]) is None else describe(table, k) for role in ROLES if role in roles
     }
+    if roles.get("count") is not None:
+        names.pop("rating", None)  # a count says that there is none
     if tuple(names) in (ROLES[:3], ROLES[:4]) and None not in roles.values():
         return tuple(names.values())
     return tuple(f"{role}={name}" for role, name in names.items())

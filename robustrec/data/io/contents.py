@@ -24,9 +24,7 @@ _is_date = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}(\b|T)|(\w+,? ){2,3}(19|20
 _EPOCH = re.compile(r"([3-9]\d{8}|[12]\d{9})(\d{3}){0,3}(\.\d+)?|\d\.\d+[eE]\+?(0?[89]|1[12])")
 _is_sentence = re.compile(r"(\S+\s+){6}|(\S+\s+){2,}\S*[a-z][.!?]$|[\[{]\s*['\"{]").match
 _is_phrase = re.compile(r"\S+ [a-z]+ ").match
-_is_action = re.compile(
-    r"(?i)(?<!re)view|click|cart|basket|purchase|buy|order|transaction|^(pv|rate|rating)$"
-).search
+is_action = re.compile(r"(?i)(?<!re)view|click|cart|basket|purchase|buy|order|transaction|^pv$").search
 
 
 def mostly(sample: Sample, test: Callable[[str], Any]) -> bool:
@@ -71,7 +69,7 @@ def holds_times(sample: Sample) -> bool:
 
 
 def holds_actions(sample: Sample) -> bool:
-    return len(levels(sample)) <= MOST_LEVELS and any(map(_is_action, levels(sample)))
+    return len(levels(sample)) <= MOST_LEVELS and any(map(is_action, levels(sample)))
 
 
 def holds_stars(sample: Sample) -> bool:

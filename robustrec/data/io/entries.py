@@ -13,7 +13,7 @@ from robustrec.core.errors import InputError
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.data.dataset import ReadOptions
 from robustrec.data.io.columns import Roles, describe, live_columns, option, spell_roles
-from robustrec.data.io.contents import NOBODY, is_rejection, levels
+from robustrec.data.io.contents import NOBODY, is_action, is_rejection, levels
 from robustrec.data.io.names import Fit, fit
 from robustrec.data.io.table import Cells, Doubt, Places, RawTable, counted, shown
 from robustrec.data.io.times import read_times
@@ -174,10 +174,13 @@ def _ratings(
     advice = f" The ratings were read from column {name}; --columns rating=NAME chooses another."
     if (bad := np.isnan(values) & rows.kept).any():
         raise table.places.error(bad.argmax(), not_a_number(column, bad, rows.kept) + advice)
-    if "event" in roles and len(kinds := _kinds_in(cells["event"], rows)) > 1:
+    kinds = _kinds_in(cells["event"], rows) if "event" in roles else []
+    if len(kinds) > 1 or any(map(is_action, kinds)):
         where = [shlex.quote(f"{describe(table, roles['event'])}={kind[:40]}") for kind in kinds[:6]]
+        where = [each for each, kind in zip(where, kinds, strict=False) if not is_action(kind)]
         raise table.error(
-            f"its rows are of {len(kinds)} kinds, and the numbers of some may not be ratings. Choose one:"
+            f"the numbers in column {name} are of events of the kind {' or '.join(map(shown, kinds[:6]))}, "
+            "and may not all be ratings. Choose one:"
             + "".join(f"\n  --where {each}   only these rows are ratings" for each in where)
             + f"\n  {option(table, {**roles, 'event': None})}   all of them are ratings"
             + f"\n  {_events_option(kinds)}   they are events, with these weights"
@@ -206,9 +209,18 @@ def _events(
         rows.leave_out(cells["count"].empty(), "with no count", is_loss=True)
         for row in np.flatnonzero(~(np.abs(counts) < 1e15) & rows.kept)[:1]:
             raise table.places.error(row, f"{shown(cells['count'].text(row))} is not a count. Correct it.")
+        for row in np.flatnonzero(_grouped(cells["count"]) & rows.kept)[:1]:
+            problem = f"the count {shown(cells['count'].text(row))} may be a fraction or thousands"
+            raise table.places.error(row, f"{problem}. Write counts with no separator for thousands.")
         rows.leave_out(counts < 0, "with a negative count, as returns")
         rows.leave_out(counts == 0, "with a count of 0")
     return counts, {"weights": weights, "kinds": None if kinds is None else kinds[rows.kept]}
+
+
+def _grouped(counts: Cells) -> Flags:
+    """Marks 1,200 and 1.200 among counts that are otherwise whole."""
+    grouped, pointed = counts.matching(r"^-?[1-9]\d{0,2}[.,]\d{3}$"), counts.matching("[.,]")
+    return grouped & np.array_equal(grouped, pointed) & ~(pointed | counts.empty()).all()
 
 
 def _weights(table: RawTable, kinds: list[str], given: str | None, notes: list[str]) -> dict[str, float]:

@@ -72,7 +72,7 @@ def find_start(rows: Sequence[Row], unit: str) -> tuple[int, list[str] | None, l
             return roles_named(row) < 2 or all(is_number(row[k]) for k in numeric if k < len(row))
         # No number where the others have one: a header, unless it is a row whose rating is bad.
         digits = [any(map(str.isdigit, cell)) for cell in row if cell]
-        if (named := roles_named(row)) > 1 or (named and not any(digits)):
+        if (named := roles_named(row)) > 1 or (named and not any(digits) and not any(recurs)):
             return False
         return not numeric or any(recurs) or (digits[0] and not all(digits))
 

@@ -98,6 +98,11 @@ def is_key_or_price(name: str) -> bool:
     return bool(re.search(r"(?i:price|cost|revenue|id(:\w+)?$|^id[_ ]|code$|[_ ]no$)|[a-z]No$", name))
 
 
+def is_other_time(name: str) -> bool:
+    """Whether it plainly names the time of something else, as `release_date` does."""
+    return any(word in name.lower() for word in _OTHER_TIMES)
+
+
 def _listed(word: str, role: str) -> Fit:
     tiers = zip((Fit.SURE, Fit.NAMED, Fit.WEAK), _NAMES.get(role, [{role}]), strict=False)
     return next((level for level, names in tiers if word in names), Fit.NONE)
@@ -121,6 +126,10 @@ def _id_fit(words: list[str], role: str) -> Fit:
 
 
 def _time_fit(words: list[str]) -> Fit:
+    if len(words) == 1:  # "eventdate", "createdat"
+        words = re.sub(
+            r"^(date|unix)(?=\w{3})|(?<=\w{4})(timestamp|date|time|at|on)$", r" \g<0> ", words[0]
+        ).split()
     if _OTHER_TIMES.intersection(words) or not (
         _TIME_WORDS & {words[0], words[-1]} or _listed(words[-1], "time")
     ):

@@ -15,15 +15,16 @@ from robustrec.data.io.columns import (
     ROLES,
     Choices,
     Roles,
+    describe,
     given_roles,
     listing,
     live_columns,
     offer,
     option,
 )
-from robustrec.data.io.names import Fit, fit, is_key_or_price
+from robustrec.data.io.names import Fit, fit, is_key_or_price, is_other_time
 from robustrec.data.io.positions import by_position
-from robustrec.data.io.table import RawTable, shown
+from robustrec.data.io.table import Doubt, RawTable, shown
 
 _IDS = ("user", "item")
 _DAY = 86_400
@@ -50,7 +51,9 @@ def find_roles(table: RawTable, options: ReadOptions) -> Roles:
             raise _no_ids(table, role, found)
     if "rating" not in found:
         _rule_out_ratings(table, found, chosen=bool(given))
-    if "time" not in found and not given:
+    if found.get("rating") is None and "count" not in found and given.get("rating", 0) is not None:
+        _mention_counts(table, found)
+    if "time" not in found:
         _rule_out_times(table, found)
     return {role: column for role in ROLES if (column := found.get(role)) is not None}
 
@@ -107,9 +110,8 @@ def _fit(name: str, sample: contents.Sample, role: str) -> Fit:
     if role in _IDS:
         if not contents.could_be_ids(sample):
             return Fit.NONE
-        if level < Fit.SURE and contents.holds_names(
-            sample
-        ):  # titles may tell items apart, if nothing else does
+        if level < Fit.SURE and contents.holds_names(sample):
+            # Titles in a column such as "movie" may tell items apart, but names do not tell people apart.
             return Fit.WEAK if role == "item" and level == Fit.NAMED else Fit.LABEL
         return min(level, Fit.WEAK) if len(set(sample)) == 1 else level
     if role == "rating":
@@ -129,9 +131,8 @@ def _fit(name: str, sample: contents.Sample, role: str) -> Fit:
 def _settled(table: RawTable, role: str, fitting: list[int]) -> int | None:
     """The first column that says all that the others say."""
     if role == "time":
-        fitting = sorted(
-            fitting, key=lambda k: not (contents.times(table.samples[k]) % _DAY > 0).any()
-        )  # hours first
+        dates_only = {k: not (contents.times(table.samples[k]) % _DAY > 0).any() for k in fitting}
+        fitting = sorted(fitting, key=lambda k: dates_only[k])
     return next((k for k in fitting if all(_covers(table, role, k, j) for j in fitting if j != k)), None)
 
 
@@ -187,11 +188,22 @@ def _rule_out_ratings(table: RawTable, found: Choices, chosen: bool) -> None:
         raise table.error(f"cannot tell whether it holds ratings or events. Choose one:{offers}{plain}")
 
 
+def _mention_counts(table: RawTable, found: Choices) -> None:
+    """Without its counts, each row is one event. That is wrong outright if some are returns."""
+    for k, name in enumerate(_names(table)):
+        if k not in found.values() and fit(name, "count") and len(contents.ratings(table.samples[k])):
+            fix = "Add count=NAME to --columns to use it, or count=none if each row is one event"
+            if (table.cells(k).numbers() < 0).any():
+                raise table.error(
+                    f"column {describe(table, k)} has negative counts, which may be returns. {fix}."
+                )
+            table.notes.append(Doubt(f"Check: column {describe(table, k)} may hold counts. {fix}."))
+
+
 def _rule_out_times(table: RawTable, found: Choices) -> None:
     """The detectors rely on times, so dates under an unknown name are not passed over."""
-    dated = [
-        k for k in live_columns(table) if k not in found.values() and contents.holds_dates(table.samples[k])
-    ]
+    free = [k for k in live_columns(table) if k not in found.values() and not is_other_time(_names(table)[k])]
+    dated = [k for k in free if contents.holds_dates(table.samples[k])]
     if dated:
         offers = "".join(offer(table, found, "time", k) for k in dated[:6])
         undated = f"\n  {option(table, {**found, 'time': None})}   go without times"

@@ -17,10 +17,11 @@ from robustrec.data.io.files import File
 from robustrec.data.io.formats import read_table
 from robustrec.data.io.names import Fit, fit
 from robustrec.data.io.records import JSON_ARRAY, JSON_LINES
-from robustrec.data.io.table import Cells, Doubt, Places, RawTable, csv_copy, text_column
+from robustrec.data.io.table import Cells, Places, RawTable, csv_copy, text_column
 from robustrec.data.io.typed import PARQUET
 
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_MOST_NOTES = 10
 _NOT_DATA = ("_", ".", "~$", "readme", "license", "manifest")
 
 
@@ -77,9 +78,7 @@ class Shards:
         places = _ShardPlaces(
             self.label, parts=[(name, part.places) for name, part in parts.items()], starts=starts
         )
-        notes: list[str] = list(
-            dict.fromkeys(note for part in tables for note in part.notes if isinstance(note, Doubt))
-        )
+        notes = list(dict.fromkeys(note for part in tables for note in part.notes))[:_MOST_NOTES]
 
         def copy(keep: Flags) -> Copy:
             kept = [column.filter(keep) for column in self.read(wanted, lists).columns]

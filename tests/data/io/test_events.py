@@ -86,11 +86,21 @@ def test_what_could_be_ratings_is_not_read_as_events(name, values):
     assert load(frame, ReadOptions(columns="rating=none")).summary.events == 3
 
 
-def test_naming_the_user_and_the_item_does_not_hide_stars():
+def test_naming_the_user_and_the_item_hides_neither_stars_nor_returns():
     frame = pd.DataFrame({"a": [1, 2, 3], "b": [7, 8, 9], "qty": [1, 1, 2]})
-    assert load(frame, ReadOptions(columns="user=a,item=b")).summary.events == 3
+    assert "qty may hold counts" in load(frame, ReadOptions(columns="user=a,item=b")).summary.doubts[0]
+    with pytest.raises(InputError, match="may be returns"):
+        load(frame.assign(qty=[1, -1, 2]), ReadOptions(columns="user=a,item=b"))
     with pytest.raises(InputError, match="--columns a,b,x"):
         load(frame.assign(x=[5, 3, 4]), ReadOptions(columns="user=a,item=b"))
+
+
+def test_the_value_of_a_purchase_is_not_taken_for_a_rating():
+    frame = pd.DataFrame(
+        {"user": [1, 2, 3], "item": 7, "event": ["view", "buy", "buy"], "value": [None, 2, 5]}
+    )
+    with pytest.raises(InputError, match="may not all be ratings"):
+        load(frame)
 
 
 def test_visits_are_offered_where_users_are_missing():
@@ -105,6 +115,11 @@ def test_visits_are_offered_where_users_are_missing():
         (LOG.replace("share", "remove_from_cart"), None, "--events purchase=1,view=1"),
         (LOG, "view=1,buy=5", "names 'buy', but the kinds of event are 'purchase', 'share', 'view'"),
         (LOG, "view=0", "above 0"),
+        (
+            LOG.replace(",2,", ",1.200,"),
+            "purchase=1",
+            "line 3: the count '1.200' may be a fraction or thousands",
+        ),
         (LOG.replace(",2,", ",two,"), "purchase=1", "line 3: 'two' is not a count"),
     ],
 )

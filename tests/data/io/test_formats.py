@@ -187,6 +187,7 @@ def test_a_wide_table_of_numbers(tmp_path):
         ("B000000001,A3EBHHCZO6V2A4,5\nB000000001,AZPWAXJG9OJXV,4", {}, ["AZPWAXJG9OJXV", "A3EBHHCZO6V2A4"]),
         ("item_1,a@b.org,5\nitem_2,c@d.org,4", {}, ["a@b.org", "c@d.org"]),
         ("ann,5,matrix\nbob,4,heat\nbob,1,up", {}, ["ann", "bob"]),
+        ("ann,heat,like\nbob,up,dislike\ncat,up,like", {}, ["ann", "bob", "cat"]),
         ("1,70,5,0\n2,70,4,0", {}, ["1", "2"]),
         ("1,70,5\n2,70,4\n3,70,1,881250949\n4,70,1,881250949\n5,70,1,881250949", {}, list("12345")),
         (

@@ -89,6 +89,8 @@ def test_each_answer_to_a_question_gives_another_reading(more):
     [
         {"last_moderated_time": LATER, "submission_time": WRITTEN},
         {"date": WRITTEN.date, "created_at": WRITTEN, "reply_date": LATER},
+        {"updatedat": LATER, "createdat": WRITTEN},
+        {"eventdate": WRITTEN},
         {"time": WRITTEN.time, "date": WRITTEN},
         {"release_date": LATER, "watch_time": ROW, "watched_at": WRITTEN},
     ],
