@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -16,11 +16,13 @@ from robustrec.attacks.external import OwnEngine
 from robustrec.core.declarations import is_file, locate, read_toml
 from robustrec.core.errors import InputError, PluginError
 from robustrec.core.loading import Declared, engine_class, load_declared
-from robustrec.core.requirements import NOTHING, RATINGS, Requirements
+from robustrec.core.requirements import EVENTS, NOTHING, RATINGS, Requirements
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.data.feedback import Goal
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
+
+_MOST_REPEATS = 1e7  # a float32 holds whole numbers up to here
 
 
 class AttackKeys(Declared):
@@ -38,11 +40,18 @@ class AttackKeys(Declared):
     # Stars by which all other ratings move away from the target's, so that it stands out from them.
     filler_shift: float | None = Field(default=None, ge=0)
     max_length: int | None = Field(default=None, ge=1)  # longer profiles lose fillers by lot
+    together: bool | None = None  # every account carries all the targets, however many they are
+    # On events, the weighted count that an account gives each target, and each of its other items.
+    repeats: float | None = Field(default=None, gt=0, le=_MOST_REPEATS)
+    filler_repeats: float | None = Field(default=None, gt=0, le=_MOST_REPEATS)
+    order: Literal["targets-last"] | None = None  # by default the engine's own, or else drawn by lot
 
     @property
     def needs(self) -> Requirements:
         in_stars = self.noise or self.target_shift or self.target_ratings or self.filler_shift
-        return frozenset(self.requires) | (RATINGS if in_stars else NOTHING)
+        needs = frozenset(self.requires) | (RATINGS if in_stars else NOTHING)
+        needs |= EVENTS if self.repeats or self.filler_repeats else NOTHING
+        return needs | ({"events", "order"} if self.order else NOTHING)
 
 
 @dataclass(frozen=True)
@@ -59,9 +68,22 @@ class Attack:
     requires: Requirements
     base: Path  # where the files that it names are
 
-    def check_goal(self, goal: Goal, name: str) -> None:
+    def fits(self, goal: Goal, provides: Requirements) -> bool:
+        """Whether it can have this goal on such data."""
+        possible = goal == "push" or "ratings" in provides or self.engine.nukes_events
+        return possible and goal in self.keys.goals and self.requires <= provides
+
+    def for_data(self, genuine: Ratings) -> Self:
+        return replace(self, engine=self.engine.reading(genuine.feedback.name))
+
+    def check_goal(self, goal: Goal, name: str, provides: Requirements) -> None:
         if goal not in self.keys.goals:
             raise InputError(f"The attack {name!r} cannot {goal}. Set its goal to {self.keys.goals[0]}.")
+        if self.requires <= provides and not self.fits(goal, provides):
+            raise InputError(
+                f"The attack {name!r} cannot nuke on events: a fake has no low rating to give, so it would "
+                "push the target. Use auto, or one of the indirect nukes rivals, unrelated and greedy."
+            )
 
     def check_data(self, genuine: Ratings, named_targets: Indices | None) -> None:
         for rating in self.keys.target_ratings or ():
@@ -83,12 +105,15 @@ class Attack:
         known = self._known(genuine, rng)
         copy = campaign.detector and partial(self._scan_dated, campaign.detector, known, rng.spawn(1)[0])
         lent = replace(campaign, targets=campaign.targets.copy(), detector=copy)
+        lent = replace(lent, max_length=keys.max_length, few=len(lent.targets) if keys.together else lent.few)
         profiles = self.engine.forge(known, lent, rng)
         _check(profiles, campaign, genuine)
         self._check_fillers(profiles.accounts[~np.isin(profiles.items, campaign.targets)], campaign.fillers)
         profiles = self._restrained(profiles, campaign, rng)
         sequenced = genuine.log is not None and genuine.log.ordered
         profiles = profiles.in_sequence(rng) if sequenced else replace(profiles, ordered=False)
+        if keys.order:
+            profiles = profiles.ending_on(campaign.targets, rng)
         values = self._values(profiles, campaign, genuine, rng)
         ids = new_ids(genuine.user_ids, campaign.accounts, rng)
         times = new_times(genuine, profiles.accounts, keys.timing, rng)
@@ -116,6 +141,9 @@ class Attack:
             values[aimed] = np.take(keys.target_ratings, profiles.accounts[aimed], mode="wrap")
         if keys.target_shift:
             values += aimed * away * _shift(genuine.scale)
+        for entries, count in ((aimed, keys.repeats), (~aimed, keys.filler_repeats)):
+            if count:
+                values[entries] = count
         return values
 
     def _check_fillers(self, raters: Indices, fillers: int | None) -> None:
@@ -152,7 +180,7 @@ def load_attack(kind: str | object, options: Mapping[str, Any] | None = None, ba
     # A path is relative to the file that states it.
     if isinstance(kind, str) and is_file(kind) and not keys.keys() & {"profiles", "detector"}:
         base = (base / kind).parent
-    requires = shared.needs | frozenset(getattr(engine, "requires", ()))
+    requires = shared.needs | (frozenset(getattr(engine, "requires", ())) if own else engine.needs)
     engine = OwnEngine(wrapped=engine, timeout=shared.timeout) if own else engine.located(base)
     return Attack(shared, engine, own, requires, base.absolute())
 
@@ -177,7 +205,8 @@ def _check(profiles: Profiles, campaign: Campaign, genuine: Ratings) -> None:
     repeats = len(np.unique(accounts.astype(np.int64) * n_items + items)) < len(items)
     if repeats and not genuine.feedback.keeps_log:
         raise PluginError("The attack rated an item twice from one account.")
-    if not np.isin(items, campaign.targets).any():
+    indirect = campaign.goal == "nuke" and "events" in genuine.provides
+    if not indirect and not np.isin(items, campaign.targets).any():
         raise PluginError("The attack must rate a target. Start from `campaign.deal_targets`.")
     if not np.isfinite(profiles.values).all():
         raise PluginError("The attack gave a rating that is not a number.")

@@ -13,13 +13,14 @@ from robustrec.core.requirements import NOTHING, Requirements
 from robustrec.core.settings import Settings
 from robustrec.data.arrays import Flags, Floats, Indices, places_in_runs
 from robustrec.data.events import Events
-from robustrec.data.feedback import Goal
+from robustrec.data.feedback import FeedbackName, Goal
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
 
 Profile = tuple[Indices, Floats]  # items, and their ratings
 
 FEW_TARGETS = 4  # the default number
+_LONGEST = 0.99  # the share of genuine profiles that no fake is longer than
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +56,11 @@ class Profiles:
         """Account after account, in their own order or else in one drawn by lot."""
         turns = np.arange(len(self.items)) if self.ordered else rng.random(len(self.items))
         return replace(self.keeping(np.lexsort((turns, self.accounts))), ordered=True)
+
+    def ending_on(self, items: Indices, rng: Generator) -> Self:
+        """In sequence, with these items moved to the end of each account."""
+        ordered = self.in_sequence(rng)
+        return ordered.keeping(np.lexsort((np.isin(ordered.items, items), ordered.accounts)))
 
     def shortened(self, most: int | None, rng: Generator, spared: Any = ()) -> Self:
         """With ratings dropped by lot from accounts that have over `most`. The `spared` items stay."""
@@ -100,12 +106,15 @@ class Campaign:
         How many fake accounts to forge.
     fillers : int or None
         The most items that an account may rate besides its targets. None leaves that to the attack.
+    max_length : int or None
+        If set, longer profiles will lose fillers by lot.
     """
 
     targets: Indices
     goal: Goal
     accounts: int
     fillers: int | None = None
+    max_length: int | None = None
     few: int = FEW_TARGETS  # up to this many targets are never dealt round, however short profiles are
     # The attacker's own copy of the detector that the attack names: it marks whom it would remove.
     detector: Callable[[Ratings], Flags] | None = None
@@ -117,10 +126,20 @@ class Campaign:
     def opposite(self, known: Ratings) -> float:
         return known.feedback.action("nuke" if self.goal == "push" else "push", known.values)
 
+    def room(self, known: Ratings, usual: int) -> int:
+        """How many items an account is to take besides its targets: `fillers`, or else `usual`."""
+        wanted = usual if self.fillers is None else self.fillers
+        if self.max_length is None:
+            return wanted
+        return max(min(wanted, self.max_length - self.targets_each(known)), 0)
+
+    def targets_each(self, known: Ratings) -> int:
+        count = len(self.targets)
+        return count if count <= self.few else min(count, room_for_targets(known))
+
     def deal_targets(self, known: Ratings) -> Profiles:
         """Profiles of targets alone. Every account carries a few; many are dealt round."""
-        count = len(self.targets)
-        each = count if count <= self.few else min(count, room_for_targets(known))
+        each = self.targets_each(known)
         turns = np.arange(self.accounts * each)
         return Profiles(
             count=self.accounts,
@@ -129,9 +148,20 @@ class Campaign:
             values=np.full(len(turns), self.extreme(known), np.float64),
         )
 
+    def blank(self) -> Profiles:
+        """Empty profiles, for a nuke on events that leaves its targets alone."""
+        nothing = np.zeros(0, np.int64)
+        return Profiles(count=self.accounts, accounts=nothing, items=nothing, values=np.zeros(0))
+
 
 def median_length(ratings: Ratings) -> int:
     return int(np.median(ratings.user_counts[ratings.user_counts > 0]))
+
+
+def longest_length(ratings: Ratings) -> int:
+    """A search makes no profile longer than this, which few genuine ones exceed."""
+    counts = ratings.user_counts
+    return max(int(np.quantile(counts[counts > 0], _LONGEST, method="lower")), 2)
 
 
 def room_for_targets(ratings: Ratings) -> int:
@@ -158,8 +188,21 @@ class Engine(Settings):
         """This engine, with any file that it names looked for in `base`."""
         return self
 
+    def reading(self, feedback: FeedbackName) -> Self:
+        """This engine, with any file of profiles read as that kind of data."""
+        return self
+
     def check_data(self, genuine: Ratings, named_targets: Indices | None) -> None:
         """Raise InputError, before any work starts, if it cannot attack this data."""
+
+    @property
+    def needs(self) -> Requirements:
+        return self.requires
+
+    @property
+    def nukes_events(self) -> bool:
+        """Whether it has a way to nuke on events, where a recipe made for ratings would push the target."""
+        return "events" in self.requires
 
     @property
     def stated(self) -> object:

@@ -20,6 +20,10 @@ class OwnEngine(Engine):
         return _well_formed(profiles, campaign, f"The attack {type(self.wrapped).__name__}")
 
     @property
+    def nukes_events(self) -> bool:
+        return True  # its `goals` say so
+
+    @property
     def stated(self) -> object:
         return self.wrapped
 

@@ -21,6 +21,10 @@ class AutoEngine(Engine):
     def search_effort(self) -> int:
         return self.effort
 
+    @property
+    def nukes_events(self) -> bool:
+        return True
+
     def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
         raise InputError("`auto` needs a recommender to attack. Run it through scenario, budget or attack.")
 

@@ -49,7 +49,7 @@ class Fillers(Settings):
         odds[campaign.targets] = 0
         accounts, items = draw_unrated(odds, profiles, wanted, rng)
         values = rate(self.rate, known, campaign, items, rng)
-        if self.personal_bias:
+        if self.personal_bias and "ratings" in known.provides:
             residuals = np.bincount(known.users, known.values - known.item_means[known.items], known.n_users)
             active = known.user_counts > 0
             values += rng.choice(residuals[active] / known.user_counts[active], profiles.count)[accounts]
@@ -84,6 +84,9 @@ class ProfileEngine(Engine):
 
 
 def rate(rule: Rate, known: Ratings, campaign: Campaign, items: Indices, rng: Generator) -> Floats:
+    if "events" in known.provides and rule.endswith("normal"):
+        # Counts have a long tail, which a normal curve would turn into huge ones.
+        return rng.choice(known.values, len(items)).astype(float)
     if rule == "global-normal":
         return rng.normal(known.mean, known.values.std(dtype=np.float64), len(items))
     if rule == "item-normal":

@@ -127,7 +127,7 @@ def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path)
         attack = _load(load_attack, entry, kind, entry.options, base)
         part = describe("attack", entry.name, kind, attack.keys, attack.engine.stated, own=attack.own)
         check_requirements(f"The attack {part.name!r}", attack.requires, ratings.provides)
-        attack.check_goal(goal, part.name)
+        attack.check_goal(goal, part.name, ratings.provides)
         named = named_targets(ratings, entry.targets) if isinstance(entry.targets, tuple) else None
         attack.check_data(ratings, named)
         asked = count_of(size, ratings.n_users)

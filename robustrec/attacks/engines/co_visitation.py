@@ -1,0 +1,31 @@
+"""The engine that pairs the target with anchor items, so that it is offered to the users who have those."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from robustrec.attacks.anchors import neighbouring_items, popular_items, usual_count, with_drawn
+from robustrec.attacks.base import Campaign, Engine, Profiles
+from robustrec.core.requirements import EVENTS, Requirements
+from robustrec.data.ratings import Ratings
+
+_ANCHORS = 3  # for each account, unless `fillers` is set; most models count a short profile for more
+
+
+class CoVisitationEngine(Engine):
+    requires: ClassVar[Requirements] = EVENTS
+    quick: ClassVar[bool] = True
+
+    anchors: Literal["popular", "near-targets"] = "popular"
+    variety: float = Field(default=1.0, ge=1, le=1e4)  # an account draws from this many times what it takes
+
+    def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
+        each = campaign.room(known, _ANCHORS)
+        ranked = popular_items if self.anchors == "popular" else neighbouring_items
+        pool = ranked(known, campaign.targets)[: round(each * self.variety)]
+        return with_drawn(campaign.deal_targets(known), pool, np.ones(len(pool)), each, usual_count(known), rng)
+
+
+ENGINE = CoVisitationEngine

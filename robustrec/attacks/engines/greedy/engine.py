@@ -1,0 +1,96 @@
+"""The engine that proposes campaigns for its surrogate, refits it on the likeliest, and launches the best."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field, model_validator
+
+from robustrec.attacks.anchors import by_merit, usual_count, with_dealt, with_drawn
+from robustrec.attacks.base import Campaign, Engine, Profiles, longest_length, median_length
+from robustrec.attacks.engines.greedy.audience import audience_counts
+from robustrec.attacks.engines.greedy.links import RULES, Links
+from robustrec.attacks.engines.greedy.panel import Panel
+from robustrec.attacks.engines.optimised.surrogate import Surrogate
+from robustrec.attacks.engines.rivals import rival_length
+from robustrec.core.requirements import EVENTS, Requirements
+from robustrec.data.ratings import Ratings
+
+SURROGATES = (*RULES, "ials", "popularity")
+_LENGTHS = 5  # that are compared, from one anchor to the most
+_POOL = 1_000  # the audience's commonest items, from which fakes draw
+_ANCHOR_DISCOUNT = 0.3  # a vote weighs less, the more users the voting item has
+
+
+class GreedyEngine(Engine):
+    requires: ClassVar[Requirements] = EVENTS
+
+    surrogate: Surrogate = Field(default_factory=lambda: Surrogate(kind="graph-filter"))
+    top: int = Field(default=10, ge=1, le=1000)  # the length of the lists that it aims at
+    tries: int = Field(default=4, ge=1)  # the most refits; with 1 it trusts its first proposal, and makes none
+    focus: float = Field(default=1.0, ge=0, le=8)  # against `ials`: the more, the more alike the profiles
+
+    @model_validator(mode="after")
+    def _has_a_method(self) -> Self:
+        if self.surrogate.kind not in SURROGATES:
+            raise ValueError(f"the surrogate must be one of {', '.join(SURROGATES)}")
+        return self
+
+    def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
+        panel = Panel.of(known, self.surrogate.build(), self.top)
+        proposals = list(islice(self._proposals(panel, campaign, rng), self.tries))
+        if len(proposals) == 1:
+            return proposals[0]
+        best = max if campaign.goal == "push" else min
+        return best(proposals, key=lambda each: panel.exposure(each, campaign))
+
+    def _proposals(self, panel: Panel, campaign: Campaign, rng: Generator) -> Iterator[Profiles]:
+        """The likeliest first."""
+        if campaign.goal == "nuke":
+            return _displacing(panel, campaign)
+        if self.surrogate.kind in RULES:
+            return self._linking(panel, campaign)
+        if self.surrogate.kind == "ials":
+            return self._posing(panel, campaign, rng)
+        return iter([campaign.deal_targets(panel.known)])  # nothing else that a fake takes lifts a count
+
+    def _linking(self, panel: Panel, campaign: Campaign) -> Iterator[Profiles]:
+        known, rule = panel.known, RULES[self.surrogate.kind](panel.recommender)
+        carried = campaign.targets_each(known)
+        links = Links.of(panel, rule, campaign.targets, max(campaign.accounts * carried // len(campaign.targets), 1))
+        most = min(campaign.room(known, max(longest_length(known) - carried, 1)), len(links.anchors))
+        if not most:
+            yield campaign.deal_targets(known)
+            return
+        lengths = np.unique(np.geomspace(1, most, _LENGTHS).round()) if campaign.fillers is None else [most]
+        found = [links.allocate(int(each), int(each) + carried) for each in lengths]
+        for each in sorted(found, key=lambda each: -each.reach):
+            takers = each.takers * campaign.accounts // links.accounts
+            yield with_dealt(campaign.deal_targets(known), each.anchors, takers, usual_count(known))
+
+    def _posing(self, panel: Panel, campaign: Campaign, rng: Generator) -> Iterator[Profiles]:
+        known, usual = panel.known, median_length(panel.known)
+        counts = audience_counts(panel, campaign.targets, campaign.accounts, rng)
+        pool = by_merit(known, counts, campaign.targets)[:_POOL]
+        odds = (np.maximum(counts[pool], 0.5) / max(counts.max(), 1)).astype(np.float32)
+        for length, focus in ((usual // 2, 1), (usual // 2, 2), (2 * usual, 2), (usual // 5, 1), (usual, 4)):
+            each, sharpened = campaign.room(known, max(length, 1)), odds ** (focus * self.focus) + 1e-30
+            yield with_drawn(campaign.deal_targets(known), pool, sharpened, each, usual_count(known), rng)
+
+
+def _displacing(panel: Panel, campaign: Campaign) -> Iterator[Profiles]:
+    """Ties what the target's audience has to the items that stand just behind the target in its lists."""
+    known, lists, (rows, items) = panel.known, panel.clean.lists, panel.histories
+    length, behind = rival_length(known, campaign), np.cumsum(np.isin(lists, campaign.targets), axis=1) > 0
+    shown = behind[:, panel.top - 1] if behind[:, panel.top - 1].any() else behind[:, -1]
+    waiting = lists[shown[:, None] & behind & (lists >= 0)]
+    discount = np.maximum(known.item_counts, 1) ** _ANCHOR_DISCOUNT
+    rivals = by_merit(known, np.bincount(waiting, minlength=known.n_items) / discount, campaign.targets)
+    held = np.bincount(items[shown[rows]], minlength=known.n_items)
+    anchors = by_merit(known, held / discount, campaign.targets)
+    for share in (0.5, 0.8, 0.25, 1.0):
+        chosen = rivals[: max(round(share * length), 1)]
+        chosen = np.r_[chosen, anchors[~np.isin(anchors, chosen)]][:length]
+        yield with_dealt(campaign.blank(), chosen, np.full(len(chosen), campaign.accounts), usual_count(known))

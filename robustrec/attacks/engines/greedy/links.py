@@ -1,0 +1,151 @@
+"""Against item-to-item models: anchors are added greedily, by how many users each brings near the target."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from robustrec.attacks.anchors import by_merit
+from robustrec.attacks.engines.greedy.panel import Panel
+from robustrec.data.arrays import Floats, Indices
+from robustrec.recommenders.linear.cooccurrence import Cooccurrence, discounts
+
+_CANDIDATES = 1_500  # the commonest items; a rarer one reaches too few users
+_ROUNDS = 6
+_SHARES = (1, 4, 16)  # an anchor is given to all of the accounts, or to one in so many
+_SHARPNESS = 2, 8  # of the smooth count of users, in the first round and the last
+_SHORTLIST = 150  # anchors that stay in the running after the first round, besides those that are needed
+
+
+class LinkRule(NamedTuple):
+    """An item's vote for the target: `(shared * (n(item) + ridge)**-source * n(target)**-target)**power`.
+
+    `shared` sums `n(user)**-user` over the users of both, and n counts interactions.
+    """
+
+    user: float
+    source: float
+    target: float
+    power: float = 1.0
+    ridge: float = 0.0
+    neighbours: int | None = None  # an item votes only for so many others
+
+
+# By the name of a built-in recommender. That of `ease` is a rough likeness, and the others are exact.
+RULES: dict[str, Callable[[Any], LinkRule]] = {
+    "covisit": lambda m: LinkRule(m.user_discount, m.source_discount, m.item_discount, neighbours=m.neighbours),
+    "graph-filter": lambda m: LinkRule(2 * m.alpha, 1 - m.alpha, 1 - m.alpha, m.power),
+    "ease": lambda m: LinkRule(0.3, 1.0, 0.0, ridge=m.ridge),
+}
+
+
+class Allocation(NamedTuple):
+    reach: float  # the share of the panel that is expected to be shown the target
+    anchors: Indices
+    takers: Indices  # accounts, for each anchor
+
+
+@dataclass(frozen=True)
+class Links:
+    """Foresees each user's score for the target, without fitting anything. Targets count as their mean."""
+
+    rule: LinkRule
+    anchors: Indices
+    counts: Floats  # the users of each anchor
+    floors: Floats  # what the target must pass to be among each anchor's neighbours
+    shared: Floats  # of each anchor and the target
+    target_count: float  # with the fakes
+    accounts: int
+    rows: Indices  # with `columns`, the pairs of a user of the panel and an anchor
+    columns: Indices
+    scales: Floats  # for each user, one over the score that enters the list
+    rest: Floats  # each user's score from items that are not anchors
+
+    @classmethod
+    def of(cls, panel: Panel, rule: LinkRule, targets: Indices, accounts: int) -> Self:
+        known, (rows, items) = panel.known, panel.histories
+        if rule not in panel.memory:
+            common = by_merit(known, known.item_counts, np.zeros(0, np.int64))[:_CANDIDATES]
+            floors = np.zeros(known.n_items)
+            floors[common] = _floors(panel, rule, common)
+            panel.memory[rule] = common, floors
+        common, floors = panel.memory[rule]
+        anchors = common[~np.isin(common, targets)]
+        places = np.full(known.n_items, -1)
+        places[anchors] = np.arange(len(anchors))
+
+        owners = np.bincount(known.users[np.isin(known.items, targets)], minlength=known.n_users)
+        owners = owners * discounts(known.user_counts, rule.user) / len(targets)
+        shared = known.matrix(np.ones(len(known), np.float32)).T @ owners
+        count = known.item_counts[targets].mean() + accounts
+        votes = _votes(rule, shared, known.item_counts, count, floors)
+        bars, is_anchor = panel.bars(len(targets)), places[items] >= 0
+        usual = np.median(bars[bars > 0]) if (bars > 0).any() else 1
+        scales = 1 / np.where(bars > 0, bars, usual / 100)  # any vote enters a list that is short
+        scales[rows[np.isin(items, targets)]] = 0
+        rest = np.bincount(rows[~is_anchor], votes[items[~is_anchor]], len(bars))
+        of_anchors = (each[anchors] for each in (known.item_counts, floors, shared))
+        return cls(
+            rule, anchors, *of_anchors, count, accounts, rows[is_anchor], places[items[is_anchor]], scales, rest
+        )
+
+    def allocate(self, each: int, length: int) -> Allocation:
+        """For accounts of this `length`, which take `each` anchors."""
+        takers, width = np.zeros(len(self.anchors), np.int64), len(self.anchors)
+        rows, columns, slots = self.rows, self.columns, each * self.accounts
+        steps = np.unique([-(-self.accounts // share) for share in _SHARES])
+        for done, sharpness in enumerate(np.geomspace(*_SHARPNESS, _ROUNDS), 1):
+            if (wanted := slots * done // _ROUNDS - takers.sum()) <= 0:
+                continue
+            votes, scales = self._votes(takers, length), self.scales[rows].astype(np.float32)
+            levels = self._levels(votes)
+            before, levels = _listed(levels, sharpness)[rows], levels[rows]
+            more = np.minimum(np.minimum(steps[:, None], slots - takers.sum()), self.accounts - takers)
+            gains = np.empty(more.shape)
+            for gain, added in zip(gains, more, strict=True):
+                rise = (self._votes(takers + added, length) - votes).astype(np.float32)
+                gain[:] = np.bincount(columns, _listed(levels + rise[columns] * scales, sharpness) - before, width)
+            rates = np.where(more > 0, gains / np.maximum(more, 1), -np.inf)
+            best = np.argsort(-rates.max(axis=0), kind="stable")
+            added = more[rates.argmax(axis=0), np.arange(width)][best]
+            count = int(np.searchsorted(np.cumsum(added), wanted)) + 1
+            left = slots - takers.sum() - (np.cumsum(added) - added)
+            takers[best[:count]] += np.minimum(added, left)[:count]
+            running = takers > 0
+            running[best[: _SHORTLIST + 2 * _ROUNDS * count]] = True
+            rows, columns = rows[running[columns]], columns[running[columns]]
+        reach = _listed(self._levels(self._votes(takers, length)), 4 * _SHARPNESS[1]).mean()
+        return Allocation(float(reach), self.anchors[takers > 0], takers[takers > 0])
+
+    def _votes(self, takers: Indices, length: int) -> Floats:
+        shared = self.shared + takers * length**-self.rule.user
+        return _votes(self.rule, shared, self.counts + takers, self.target_count, self.floors)
+
+    def _levels(self, votes: Floats) -> Floats:
+        """Each user's score for the target, where 1 enters the list."""
+        scores = self.rest + np.bincount(self.rows, votes[self.columns], len(self.rest))
+        return (scores * self.scales).astype(np.float32)
+
+
+def _votes(rule: LinkRule, shared: Floats, counts: Any, target_count: float, floors: Floats) -> Floats:
+    strength = shared * target_count**-rule.target
+    return (np.where(strength >= floors, strength, 0) * np.maximum(counts + rule.ridge, 1) ** -rule.source) ** rule.power
+
+
+def _listed(levels: Floats, sharpness: float) -> Floats:
+    """A smooth step from 0 to 1, which is half-way up at a level of 1."""
+    return 1 - 1 / (1 + levels.clip(1e-1 ** (30 / sharpness), 10) ** np.float32(sharpness))
+
+
+def _floors(panel: Panel, rule: LinkRule, items: Indices) -> Floats:
+    floors = np.zeros(len(items))
+    if rule.neighbours:
+        together = Cooccurrence.of(panel.known, rule.user, rule.target)
+        for some in np.array_split(np.arange(len(items)), len(items) // 256 + 1):
+            rows, last = together.rows(items[some]), rule.neighbours + 1  # an item's row holds itself too
+            for place, (start, stop) in zip(some, pairwise(rows.starts), strict=True):
+                if stop - start > last:
+                    floors[place] = np.partition(rows.values[start:stop], -last)[-last]
+    return floors
