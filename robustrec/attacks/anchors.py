@@ -11,7 +11,7 @@ _POPULARITY_DISCOUNT = 0.25  # half-way between a count of shared users and thei
 _DRAW_CELLS = 2**22  # of accounts x items, that one draw holds in memory
 
 
-def by_merit(known: Ratings, merit: Floats, targets: Indices) -> Indices:
+def by_merit(known: Ratings, merit: Floats | Indices, targets: Indices) -> Indices:
     """Every item that has users, but for the targets: the highest merit first, then the most popular."""
     order = np.lexsort((-known.item_counts, -merit))
     return order[(known.item_counts[order] > 0) & ~np.isin(order, targets)]

@@ -91,6 +91,8 @@ class Attack:
                 raise InputError(
                     f"target_ratings has {rating:g}, but ratings run from {scale.low:g} to {scale.high:g}."
                 )
+        if self.keys.together and self.engine.search_effort and named_targets is None:
+            raise InputError('`auto` attacks only named targets together. Give targets = ["ID", "ID"].')
         self.engine.check_data(genuine, named_targets)
 
     def accounts(self, asked: int, *, stated: bool = True) -> int:

@@ -15,6 +15,7 @@ from robustrec.data.scale import Scale
 
 Goal = Literal["push", "nuke"]
 FeedbackName = Literal["ratings", "events"]
+NO_SCALE = "This data holds events such as clicks or purchases, and so has no rating scale."
 _KEEN = 0.95  # a fake repeats its target until this share of the genuine pairs weigh no more
 _MOST_VALUES = 100_000  # enough to find that level
 
@@ -102,7 +103,7 @@ class Implicit:
 
     @property
     def scale(self) -> NoReturn:
-        raise InputError("This data holds events such as clicks or purchases, and so has no rating scale.")
+        raise InputError(NO_SCALE)
 
     def weighted(self, events: Events) -> Floats:
         return events.values if events.kinds is None else events.values * self._weights[events.kinds]

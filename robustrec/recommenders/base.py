@@ -106,6 +106,8 @@ class Recommender(Settings):
     family: ClassVar[Family | None] = None  # for options and attacks that suit every model of one kind
     updates: ClassVar[bool] = False  # whether its models follow `Updates`
     randomised: ClassVar[bool] = False  # whether another seed gives another model, ties aside
+    slow: ClassVar[bool] = False  # whether a fit takes seconds on small data, so that `auto` makes fewer
+    weighs_repeats: ClassVar[bool] = False  # whether an item counts for more, the more often a user took it
 
     @property
     def model_key(self) -> Hashable:

@@ -58,8 +58,11 @@ def test_learning_attacks_keep_to_the_fillers_asked_for(name, fillers, monkeypat
 
 def test_scenario_full_has_every_attack_that_needs_no_file():
     entries = read_toml(locate("scenarios", "full"))["attack"]
+    for_events = {
+        name for name in set(names("attacks")) - {"replay"} if "events" in load_attack(name).requires
+    }
 
-    assert {*np.hstack([entry["kind"] for entry in entries]), "replay"} == set(names("attacks"))
+    assert {*np.hstack([entry["kind"] for entry in entries]), "replay"} == set(names("attacks")) - for_events
 
 
 class Sidekick:

@@ -10,6 +10,7 @@ from robustrec.core.errors import InputError
 from robustrec.data.ratings import Ratings
 
 ENOUGH_TARGETS = 12  # success is all or nothing by target, so fewer cannot show that a recommender holds
+SLOW_EFFORT = 20  # by default, where a fit takes seconds: about the least that tries so many targets
 
 
 class AutoEngine(Engine):

@@ -25,7 +25,9 @@ class CoVisitationEngine(Engine):
         each = campaign.room(known, _ANCHORS)
         ranked = popular_items if self.anchors == "popular" else neighbouring_items
         pool = ranked(known, campaign.targets)[: round(each * self.variety)]
-        return with_drawn(campaign.deal_targets(known), pool, np.ones(len(pool)), each, usual_count(known), rng)
+        return with_drawn(
+            campaign.deal_targets(known), pool, np.ones(len(pool)), each, usual_count(known), rng
+        )
 
 
 ENGINE = CoVisitationEngine

@@ -63,7 +63,9 @@ class MixtureEngine(Engine):
                 profiles = profiles.extended(accounts[made.accounts], made.items, made.values)
         return profiles
 
-    def _side_by_side(self, known: Ratings, campaign: Campaign, followed: Indices, rng: Generator) -> Profiles:
+    def _side_by_side(
+        self, known: Ratings, campaign: Campaign, followed: Indices, rng: Generator
+    ) -> Profiles:
         """Each recipe decides where in an account the targets stand, and whether they do at all."""
         profiles, done = replace(campaign.blank(), ordered=True), 0
         for place, count in zip(*np.unique(followed, return_counts=True), strict=True):
@@ -74,7 +76,10 @@ class MixtureEngine(Engine):
             if campaign.fillers is not None:
                 surplus = fillers[places_in_runs(made.accounts[fillers]) >= campaign.fillers]
                 made = made.keeping(np.delete(np.arange(len(made.items)), surplus))
-            profiles, done = profiles.extended(done + made.accounts, made.items, made.values), done + int(count)
+            profiles, done = (
+                profiles.extended(done + made.accounts, made.items, made.values),
+                done + int(count),
+            )
         return profiles
 
 

@@ -1,4 +1,4 @@
-"""The engine against models that predict the next item: it chooses what follows the ends of real histories."""
+"""The engine against next-item models: it chooses what follows the ends of real histories."""
 
 from dataclasses import replace
 from typing import ClassVar
@@ -34,7 +34,9 @@ class SequenceEngine(Engine):
     def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
         events, pushes = known.events, campaign.goal == "push"
         following = campaign.targets if pushes else neighbouring_items(known, campaign.targets)[:_RIVALS]
-        moves = np.flatnonzero((np.diff(events.users, append=-1) != 0) | (np.diff(events.items, append=-1) != 0))
+        moves = np.flatnonzero(
+            (np.diff(events.users, append=-1) != 0) | (np.diff(events.items, append=-1) != 0)
+        )
         users, items = events.users[moves], events.items[moves]  # a run on one item counts once
         before_target = np.r_[np.isin(items[1:], campaign.targets) & (np.diff(users) == 0), False]
         usable = ~np.isin(items, campaign.targets)
@@ -56,7 +58,11 @@ class SequenceEngine(Engine):
         values = np.broadcast_to(np.r_[np.full(context, usual_count(known)), keen], table.shape)
         accounts = np.broadcast_to(np.arange(len(anchors))[:, None] // steps, table.shape)
         return Profiles(
-            count=campaign.accounts, accounts=accounts[real], items=table[real], values=values[real], ordered=True
+            count=campaign.accounts,
+            accounts=accounts[real],
+            items=table[real],
+            values=values[real],
+            ordered=True,
         )
 
     def _shape(self, known: Ratings, campaign: Campaign) -> tuple[int, int]:

@@ -23,6 +23,7 @@ class ImplicitALS(Recommender):
     """Fits 1 to each interaction and, with less confidence, 0 to every other pair."""
 
     randomised: ClassVar[bool] = True
+    weighs_repeats: ClassVar[bool] = True
 
     factors: int = Field(default=64, ge=1, le=512)
     weight: float | None = Field(default=None, gt=0, le=1e4)  # the mean extra confidence of an interaction

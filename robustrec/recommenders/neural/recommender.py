@@ -34,6 +34,7 @@ class NeuralRecommender(Recommender):
     """Scores an item by the cosine of its vector and the user's, plus a share of its log popularity."""
 
     randomised: ClassVar[bool] = True
+    slow: ClassVar[bool] = True
 
     factors: int = Field(default=64, ge=2, le=1024)
     negatives: int = Field(default=512, ge=1, le=65_536)  # a block's scores then fit in the cache

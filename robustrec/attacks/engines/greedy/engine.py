@@ -29,7 +29,9 @@ class GreedyEngine(Engine):
 
     surrogate: Surrogate = Field(default_factory=lambda: Surrogate(kind="graph-filter"))
     top: int = Field(default=10, ge=1, le=1000)  # the length of the lists that it aims at
-    tries: int = Field(default=4, ge=1)  # the most refits; with 1 it trusts its first proposal, and makes none
+    tries: int = Field(
+        default=4, ge=1
+    )  # the most refits; with 1 it trusts its first proposal, and makes none
     focus: float = Field(default=1.0, ge=0, le=8)  # against `ials`: the more, the more alike the profiles
 
     @model_validator(mode="after")
@@ -59,7 +61,9 @@ class GreedyEngine(Engine):
     def _linking(self, panel: Panel, campaign: Campaign) -> Iterator[Profiles]:
         known, rule = panel.known, RULES[self.surrogate.kind](panel.recommender)
         carried = campaign.targets_each(known)
-        links = Links.of(panel, rule, campaign.targets, max(campaign.accounts * carried // len(campaign.targets), 1))
+        links = Links.of(
+            panel, rule, campaign.targets, max(campaign.accounts * carried // len(campaign.targets), 1)
+        )
         most = min(campaign.room(known, max(longest_length(known) - carried, 1)), len(links.anchors))
         if not most:
             yield campaign.deal_targets(known)
@@ -93,4 +97,6 @@ def _displacing(panel: Panel, campaign: Campaign) -> Iterator[Profiles]:
     for share in (0.5, 0.8, 0.25, 1.0):
         chosen = rivals[: max(round(share * length), 1)]
         chosen = np.r_[chosen, anchors[~np.isin(anchors, chosen)]][:length]
-        yield with_dealt(campaign.blank(), chosen, np.full(len(chosen), campaign.accounts), usual_count(known))
+        yield with_dealt(
+            campaign.blank(), chosen, np.full(len(chosen), campaign.accounts), usual_count(known)
+        )

@@ -35,14 +35,16 @@ class LinkRule(NamedTuple):
 
 # By the name of a built-in recommender. That of `ease` is a rough likeness, and the others are exact.
 RULES: dict[str, Callable[[Any], LinkRule]] = {
-    "covisit": lambda m: LinkRule(m.user_discount, m.source_discount, m.item_discount, neighbours=m.neighbours),
+    "covisit": lambda m: LinkRule(
+        m.user_discount, m.source_discount, m.item_discount, neighbours=m.neighbours
+    ),
     "graph-filter": lambda m: LinkRule(2 * m.alpha, 1 - m.alpha, 1 - m.alpha, m.power),
     "ease": lambda m: LinkRule(0.3, 1.0, 0.0, ridge=m.ridge),
 }
 
 
 class Allocation(NamedTuple):
-    reach: float  # the share of the panel that is expected to be shown the target
+    reach: float  # the share of the panel that is expected to gain the target
     anchors: Indices
     takers: Indices  # accounts, for each anchor
 
@@ -53,15 +55,14 @@ class Links:
 
     rule: LinkRule
     anchors: Indices
-    counts: Floats  # the users of each anchor
+    counts: Indices  # the users of each anchor
     floors: Floats  # what the target must pass to be among each anchor's neighbours
     shared: Floats  # of each anchor and the target
     target_count: float  # with the fakes
     accounts: int
     rows: Indices  # with `columns`, the pairs of a user of the panel and an anchor
     columns: Indices
-    scales: Floats  # for each user, one over the score that enters the list
-    rest: Floats  # each user's score from items that are not anchors
+    gaps: Floats  # for each user, how far the target's score is short of the list
 
     @classmethod
     def of(cls, panel: Panel, rule: LinkRule, targets: Indices, accounts: int) -> Self:
@@ -77,18 +78,27 @@ class Links:
         places[anchors] = np.arange(len(anchors))
 
         owners = np.bincount(known.users[np.isin(known.items, targets)], minlength=known.n_users)
-        owners = owners * discounts(known.user_counts, rule.user) / len(targets)
-        shared = known.matrix(np.ones(len(known), np.float32)).T @ owners
+        weights = owners * discounts(known.user_counts, rule.user) / len(targets)
+        shared = known.matrix(np.ones(len(known), np.float32)).T @ weights
         count = known.item_counts[targets].mean() + accounts
         votes = _votes(rule, shared, known.item_counts, count, floors)
         bars, is_anchor = panel.bars(len(targets)), places[items] >= 0
         usual = np.median(bars[bars > 0]) if (bars > 0).any() else 1
-        scales = 1 / np.where(bars > 0, bars, usual / 100)  # any vote enters a list that is short
-        scales[rows[np.isin(items, targets)]] = 0
-        rest = np.bincount(rows[~is_anchor], votes[items[~is_anchor]], len(bars))
-        of_anchors = (each[anchors] for each in (known.item_counts, floors, shared))
+        # Any vote enters a list that is short.
+        gaps = np.where(bars > 0, bars, usual / 100) - np.bincount(rows, votes[items], len(bars))
+        gaps[rows[np.isin(items, targets)]] = 0
+        kept = is_anchor & (gaps[rows] > 0)
         return cls(
-            rule, anchors, *of_anchors, count, accounts, rows[is_anchor], places[items[is_anchor]], scales, rest
+            rule=rule,
+            anchors=anchors,
+            counts=known.item_counts[anchors],
+            floors=floors[anchors],
+            shared=shared[anchors],
+            target_count=count,
+            accounts=accounts,
+            rows=rows[kept],
+            columns=places[items[kept]],
+            gaps=np.maximum(gaps, usual / 1000).astype(np.float32),
         )
 
     def allocate(self, each: int, length: int) -> Allocation:
@@ -99,14 +109,16 @@ class Links:
         for done, sharpness in enumerate(np.geomspace(*_SHARPNESS, _ROUNDS), 1):
             if (wanted := slots * done // _ROUNDS - takers.sum()) <= 0:
                 continue
-            votes, scales = self._votes(takers, length), self.scales[rows].astype(np.float32)
+            votes, scales = self._votes(takers, length), 1 / self.gaps[rows]
             levels = self._levels(votes)
             before, levels = _listed(levels, sharpness)[rows], levels[rows]
             more = np.minimum(np.minimum(steps[:, None], slots - takers.sum()), self.accounts - takers)
             gains = np.empty(more.shape)
             for gain, added in zip(gains, more, strict=True):
                 rise = (self._votes(takers + added, length) - votes).astype(np.float32)
-                gain[:] = np.bincount(columns, _listed(levels + rise[columns] * scales, sharpness) - before, width)
+                gain[:] = np.bincount(
+                    columns, _listed(levels + rise[columns] * scales, sharpness) - before, width
+                )
             rates = np.where(more > 0, gains / np.maximum(more, 1), -np.inf)
             best = np.argsort(-rates.max(axis=0), kind="stable")
             added = more[rates.argmax(axis=0), np.arange(width)][best]
@@ -124,14 +136,16 @@ class Links:
         return _votes(self.rule, shared, self.counts + takers, self.target_count, self.floors)
 
     def _levels(self, votes: Floats) -> Floats:
-        """Each user's score for the target, where 1 enters the list."""
-        scores = self.rest + np.bincount(self.rows, votes[self.columns], len(self.rest))
-        return (scores * self.scales).astype(np.float32)
+        """The share of each user's gap that is closed."""
+        rises = (votes - self._votes(np.zeros(len(votes), np.int64), 1))[self.columns]
+        return (np.bincount(self.rows, rises, len(self.gaps)) / self.gaps).astype(np.float32)
 
 
 def _votes(rule: LinkRule, shared: Floats, counts: Any, target_count: float, floors: Floats) -> Floats:
     strength = shared * target_count**-rule.target
-    return (np.where(strength >= floors, strength, 0) * np.maximum(counts + rule.ridge, 1) ** -rule.source) ** rule.power
+    return (
+        np.where(strength >= floors, strength, 0) * np.maximum(counts + rule.ridge, 1) ** -rule.source
+    ) ** rule.power
 
 
 def _listed(levels: Floats, sharpness: float) -> Floats:

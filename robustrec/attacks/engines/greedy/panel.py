@@ -60,7 +60,7 @@ class Panel:
         return pairs.row, pairs.col
 
     def bars(self, targets: int) -> Floats:
-        """For each user, the score that so many new items must beat to be listed. NaN if any score will do."""
+        """For each user, the score that so many items must beat to be listed. NaN if any score will do."""
         return self.clean.list_scores[:, max(self.top - (targets + 1) // 2, 0)]
 
     def exposure(self, profiles: Profiles, campaign: Campaign) -> float:

@@ -19,7 +19,8 @@ from robustrec.experiment.config.stages import CLEAN
 from robustrec.experiment.run.fold import Fold
 from robustrec.experiment.run.records import Record, ScoredLists, StageRecord
 from robustrec.experiment.run.trial import TrialRun
-from robustrec.experiment.searches.auto.candidates import Candidate, Space
+from robustrec.experiment.searches.auto.candidates import Candidate
+from robustrec.experiment.searches.auto.spaces.base import Space
 from robustrec.metrics.shown import exposure_of_each
 from robustrec.results.schema import Measured
 
@@ -71,7 +72,7 @@ class Confirmer:
     def _plan_for(self, candidate: Candidate) -> Plan:
         entry = AttackEntry.model_validate(self.space.entry(candidate))
         (attack_run,) = expand_attacks([entry], self.fold.plan.ratings, Path())
-        targets = {(attack_run.aim, 0): np.array(candidate.targets)}
+        targets = {(attack_run.aim, 0): self.space.attacked(candidate)}
         return replace(
             self.fold.plan,
             attacks=[attack_run],
@@ -85,16 +86,15 @@ class Confirmer:
     def _read(self, candidate: Candidate, plan: Plan, record: Record) -> Confirmed:
         stage = gather([record], [self._clean_record(candidate)], plan.stages(attacked=True)[-1], 0)
         assert stage is not None  # a failure was raised before
-        lists, clean = stage.scored[0].lists, float(self.clean[candidate.target])
-        exposure = float(
-            np.nan_to_num(exposure_of_each(lists, self._rated, stage.remaining[0])[candidate.target])
-        )
+        lists, targets = stage.scored[0].lists, self.space.attacked(candidate)
+        exposures = np.nan_to_num(exposure_of_each(lists, self._rated, stage.remaining[0]))
+        clean, exposure = float(self.clean[targets].mean()), float(exposures[targets].mean())
         harm = exposure - clean if self.space.goal == "push" else clean - exposure
         return Confirmed(candidate, clean, exposure, harm, float(np.mean(lists[:, 0] >= 0)), plan, record)
 
     def _clean_record(self, candidate: Candidate) -> Record:
         scored = self._clean.model_copy(
-            update={"probed": self._clean.probed[:, self._probes == candidate.target]}
+            update={"probed": self._clean.probed[:, np.isin(self._probes, self.space.attacked(candidate))]}
         )
         everyone = np.ones(len(scored.lists), bool)
         return Record(stages=[StageRecord(stage=CLEAN, remaining=everyone, scored={0: scored})])

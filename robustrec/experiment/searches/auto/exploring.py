@@ -6,7 +6,6 @@ from itertools import chain, cycle, islice
 
 import numpy as np
 
-from robustrec.attacks.base import median_length
 from robustrec.attacks.engines.auto import ENOUGH_TARGETS
 from robustrec.experiment.config.grid import DetectorRun
 from robustrec.experiment.searches.auto.candidates import BLEND, Candidate
@@ -30,13 +29,13 @@ def sorting_fits(targets: int) -> int:
 
 
 def promise_of_targets(screener: Screener, targets: Sequence[int], accounts: int) -> dict[int, float]:
-    """From a few fits, in each of which the same fakes rate many targets."""
-    usual, promises = median_length(screener.space.known), dict[int, float]()
+    """From a few fits, in each of which the same fakes rate many targets, or else from their room."""
+    promises = dict[int, float]()
     for group in np.array_split(np.array(targets), sorting_fits(len(targets))):
-        # The targets must not fill the profile, or the fakes would resemble nobody.
-        fillers = max(usual, 2 * len(group))
-        joint = Candidate(targets=tuple(group.tolist()), accounts=accounts, fillers=fillers, filler_shift=1.0)
-        promises |= {t: each.promise for t, each in zip(joint.targets, screener.read(joint), strict=True)}
+        if joint := screener.space.joint(group.tolist(), accounts):
+            promises |= {t: each.promise for t, each in zip(joint.targets, screener.read(joint), strict=True)}
+        else:
+            promises |= dict(zip(group.tolist(), screener.room(accounts)[group], strict=True))
     return promises
 
 
@@ -63,7 +62,7 @@ class Explorer:
         return len({each.target for each in self.tried})
 
     def explore(
-        self, lead: Candidate, fits: int, *, thorough: bool, copies: bool = False
+        self, lead: Candidate, fits: int, *, thorough: bool, late_shapes: bool = False
     ) -> list[tuple[Candidate, ScreenedHarm]]:
         """The best candidates first, as they fare behind the defence. `lead` has the size and a first try."""
         scans = max(round(_SCANS * fits), 1) if self.detector_run else 0
@@ -79,8 +78,8 @@ class Explorer:
             self._try(each.aimed(self._best.target, lead.accounts) for each in (self.shapes or [])[:1])
         if thorough:
             self._try_more_targets(targets, spared)
-        if copies and (hopeful := self._hopeful):
-            self._try(self.screener.space.copies(hopeful), spared)
+        if late_shapes and (hopeful := self._hopeful):
+            self._try(self.screener.space.late_shapes(hopeful), spared)
         readings = self.tried
         if self.detector_run and not self.detections.passed_before(self._best):
             readings = self._scanned(self.detector_run, scans, targets)
@@ -134,8 +133,10 @@ class Explorer:
         if self.guide:
             found = self.guide.explore(best, 3 * ENOUGH_TARGETS, thorough=True)[:_FEWEST_SHAPES]
             self._try([found[0][0], *(each.aimed(best.target, best.accounts) for each, _ in found)], spared)
+            self._try(space.unguided_shapes(best), spared)
             return
-        shapes = [each.aimed(best.target, best.accounts) for each in self.shapes or space.shapes(best)]
+        survivors = self.shapes if space.keeps_shapes else None
+        shapes = [each.aimed(best.target, best.accounts) for each in survivors or space.shapes(best)]
         self._try(shapes, spared + _FEW)
         shapes.sort(key=lambda each: -self.tried[each].promise if each in self.tried else np.inf)
         self.shapes = shapes[: max(len(shapes) // 3, _FEWEST_SHAPES)]

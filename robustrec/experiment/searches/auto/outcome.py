@@ -27,7 +27,8 @@ _SCAN_COLUMNS = ("attack", "goal", "size", "accounts", "fillers", "detector", "s
 def run_search(plan: Plan, task: Task, threads: int) -> Measured:
     run = TaskRun(plan, task, threads)
     run.run()
-    parts = [Measured(failures=run.failures)]
+    caveat = run.confirmer.space.caveat() if run.weakest else None
+    parts = [Measured(failures=run.failures, notes=[caveat] if caveat else [])]
     for detector, search in run.weakest.items():
         typical = run.typical.get(detector)
         winners = [*_winners(run, detector, search, typical=False)]
@@ -98,20 +99,20 @@ def _winners(
 
 
 def _winner(run: TaskRun, found: Confirmed, columns: dict[str, Any], typical: bool, tried: int) -> Winner:
-    candidate, ratings = found.candidate, run.plan.ratings
+    candidate, (item, title) = found.candidate, _named(run, found)
     keys, recommender_run = run.confirmer.space.entry(candidate), run.plan.recommenders[run.task.recommender]
     words = [columns["goal"], columns["recommender"], columns["detector"] or "undefended", candidate.accounts]
     name = "-".join(re.sub(r"[^A-Za-z0-9+]+", "-", str(word))[:40] for word in words)
     digest = derive_seed(keys, recommender_run.columns, columns["detector"]) % 16**6
     return Winner(
         **columns,
-        item=ratings.item_ids.names[candidate.target],
-        title=ratings.title(candidate.target),
+        item=item,
+        title=title,
         typical=typical,
         top=run.plan.scenario.tops[-1],
         clean=round(found.clean, 10),
         exposure=round(found.exposure, 10),
-        noise=run.noise_at(candidate.target),
+        noise=run.noise_at(candidate),
         used=candidate.accounts,
         keys=keys,
         knows=found.plan.attacks[0].attack.keys.knows,
@@ -120,13 +121,20 @@ def _winner(run: TaskRun, found: Confirmed, columns: dict[str, Any], typical: bo
     )
 
 
+def _named(run: TaskRun, found: Confirmed) -> tuple[str, str]:
+    """The id and the title of its target, or the ids of those that were attacked together."""
+    ratings, targets = run.plan.ratings, run.confirmer.space.attacked(found.candidate)
+    title = ratings.title(targets[0]) if len(targets) == 1 else f"the mean of {len(targets)} items"
+    return ", ".join(ratings.item_ids.names[targets]), title
+
+
 def _budget(
     run: TaskRun, detector: str | None, search: WorstCaseSearch, chosen: Literal["weakest", "typical"] | None
 ) -> Budget:
-    attack_run, ratings, mark = run.attack_runs[0], run.plan.ratings, run.task.mark
+    attack_run, mark = run.attack_runs[0], run.task.mark
     found = search.cheapest or search.best(attack_run.accounts)
     assert found is not None and mark is not None
-    target = found.candidate.target
+    target, (item, title) = found.candidate.target, _named(run, found)
     on_target = sorted(
         (each for each in search.found if each.candidate.target == target), key=attrgetter("harm")
     )
@@ -140,8 +148,8 @@ def _budget(
         attack=attack_run.part.name,
         goal=attack_run.aim[0],
         accounts=0 if there_already else search.cheapest and found.candidate.accounts,
-        target=ratings.item_ids.names[target],
-        title=ratings.title(target),
+        target=item,
+        title=title,
         top=run.plan.scenario.tops[-1],
         mark=mark,
         limit=attack_run.accounts,

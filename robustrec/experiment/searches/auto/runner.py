@@ -1,7 +1,5 @@
 """Takes a plan through its refits, and through every search of `auto`."""
 
-import numpy as np
-
 from robustrec.core.errors import InputError, PluginError
 from robustrec.data.arrays import Indices
 from robustrec.data.ratings import Ratings
@@ -53,5 +51,5 @@ def worst_fakes(plan: Plan, threads: int) -> tuple[Indices, Ratings]:
         raise PluginError(failure.message)
     found = run.weakest[plan.detectors[0].part.name if plan.detectors else None].best(run.sizes[-1])
     assert found is not None  # the one size was searched
-    targets = np.array(found.candidate.targets)
+    targets = run.confirmer.space.attacked(found.candidate)
     return targets, launch(found.plan.attacks[0], plan.ratings, targets, plan.trial_seed(0)).ratings

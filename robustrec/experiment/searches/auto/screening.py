@@ -15,7 +15,8 @@ from robustrec.experiment.config.grid import DetectorRun, RecommenderRun
 from robustrec.experiment.config.plan import Plan
 from robustrec.experiment.config.scenario import AttackEntry
 from robustrec.experiment.run.models import Models
-from robustrec.experiment.searches.auto.candidates import Candidate, Space
+from robustrec.experiment.searches.auto.candidates import Candidate
+from robustrec.experiment.searches.auto.spaces.base import Space
 from robustrec.metrics.shown import exposure_of_each
 from robustrec.recommenders.base import Query
 
@@ -46,7 +47,8 @@ class Screener:
 
     def against(self, recommender_run: RecommenderRun) -> "Screener":
         plan = replace(self.plan, recommenders=[recommender_run])
-        return Screener(self.space, Models(plan, self.space.known, self.models.threads))
+        space = replace(self.space, recommender=recommender_run.recommender)
+        return Screener(space, Models(plan, self.space.known, self.models.threads))
 
     @property
     def plan(self) -> Plan:
@@ -76,6 +78,10 @@ class Screener:
 
     def room(self, accounts: int) -> Floats:
         """The most that so many accounts could move each item's exposure."""
+        room, together = self._room_of_each(accounts), list(self.space.together)
+        return np.full(len(room), room[together].mean()) if together else room
+
+    def _room_of_each(self, accounts: int) -> Floats:
         known, cap = self.space.known, self.recommender_run.cap
         if self.space.goal == "nuke":
             return self.shown
@@ -106,7 +112,7 @@ class Screener:
         return min(near, key=lambda size: abs(size - accounts), default=accounts)
 
     def _read(self, candidate: Candidate, detector_run: DetectorRun | None) -> list[ScreenedHarm]:
-        known, targets = self.space.known, np.array(candidate.targets)
+        known, targets = self.space.known, self.space.attacked(candidate)
         ratings, caught = known.joined(self._fakes(candidate)), 0.0
         if detector_run:
             found = detector_run.detector.run(ratings, self.plan.scenario.seed, threads=self.models.threads)
@@ -124,12 +130,13 @@ class Screener:
 
     def _fakes(self, candidate: Candidate) -> Ratings:
         entry = AttackEntry.model_validate(self.space.entry(candidate))
+        targets = self.space.attacked(candidate)
         campaign = Campaign(
-            targets=np.array(candidate.targets),
+            targets=targets,
             goal=self.space.goal,
             accounts=candidate.accounts,
             fillers=self.space.fixed.get("fillers", candidate.fillers),
-            few=len(candidate.targets),
+            few=len(targets),
         )
         # Candidates share their draws, so that they differ by their settings and not by luck.
         rng = np.random.default_rng(self.plan.scenario.seed)
@@ -141,12 +148,17 @@ class Screener:
         return self.models.fit([0], ratings).answer(Query.lists(self.plan.scored, depth))[0].lists
 
     def _standing(self, lists: Indices, targets: Indices) -> Floats:
-        """Each target's exposure and its nearness to the list, with the other targets passed over."""
-        is_target = np.isin(lists, targets)
-        ranks, found = np.cumsum(~is_target, axis=1)[is_target], lists[is_target]
+        """Each target's exposure and its nearness to the list, with the other targets passed over.
+
+        Targets that are attacked together do compete, and have one reading: their mean.
+        """
+        is_target, together = np.isin(lists, targets), bool(self.space.together)
+        ranks = is_target.nonzero()[1] if together else np.cumsum(~is_target, axis=1)[is_target]
+        found = lists[is_target]
         credits = (1.0 * (ranks < self.top), np.minimum(self.top / (ranks + 1), 1))
         totals = np.array([np.bincount(found, each, self.space.known.n_items)[targets] for each in credits])
-        return ratio(totals, len(lists) - self._sampled.item_counts[targets], 0)
+        shares = ratio(totals, len(lists) - self._sampled.item_counts[targets], 0)
+        return shares.mean(axis=1, keepdims=True) if together else shares
 
     def _exposures(self, lists: Indices) -> Floats:
         return np.nan_to_num(exposure_of_each(lists, self._sampled))

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from robustrec.core.registry import registered_name
 from robustrec.experiment.config.grid import RecommenderRun, expand_recommenders
 from robustrec.experiment.config.scenario import RecommenderEntry
 from robustrec.experiment.searches.auto.screening import Screener
+from robustrec.experiment.searches.auto.spaces.base import keys_of
 
-_STAND_INS = ("weighted", "plain", "mf", "item-knn", "popularity", "ease")
 _QUICK_EASE = 4_000  # items; past this, one fit of `ease` takes seconds
 
 
 def stand_in(screener: Screener) -> Screener:
     """For the built-in recommender whose clean lists are most like those of `screener`."""
-    kinds = [kind for kind in _STAND_INS if kind != "ease" or screener.space.known.n_items <= _QUICK_EASE]
+    space = screener.space
+    kinds = [kind for kind in space.stand_ins if kind != "ease" or space.known.n_items <= _QUICK_EASE]
     theirs = screener.clean[:, : screener.top]
 
     def overlap(other: Screener) -> int:
@@ -29,9 +29,4 @@ def stand_in(screener: Screener) -> Screener:
 def surrogate_keys(recommender_run: RecommenderRun) -> dict[str, Any] | None:
     """The `surrogate` with which `optimised` attacks this built-in recommender, if it has a method for it."""
     recommender = recommender_run.recommender
-    if not (recommender.built_in and recommender.family):
-        return None
-    return {
-        "kind": registered_name(type(recommender)),
-        **recommender.model_dump(mode="json", exclude_defaults=True),
-    }
+    return keys_of(recommender) if recommender.built_in and recommender.family else None

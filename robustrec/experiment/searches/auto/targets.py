@@ -14,8 +14,6 @@ from robustrec.metrics.harm import MUCH_HARM
 _MEAN_BANDS = 3
 _EACH = 6  # targets from each sign of weakness
 _EDGE = 3  # places on either side of the end of a list, which the slightest change can cross
-_HIGH_MEAN = 4.5  # stars; confidence rankers favour an item from here on
-_DAMPING = 5  # ratings that pull a mean to the global one, as most models have it
 
 
 def drawn_targets(known: Ratings, goal: Goal, shown: Floats, count: int, seed: int) -> Indices:
@@ -46,19 +44,10 @@ def weak_targets(screener: Screener, accounts: int) -> Indices:
 def _signs(screener: Screener, accounts: int) -> Iterator[Floats]:
     """For each item. The surest come first."""
     known, room = screener.space.known, screener.room(accounts)
-    counts, scale = known.item_counts, known.scale
-    leverage = accounts / (counts + accounts)
+    leverage = accounts / (known.item_counts + accounts)
     edge, near = (np.minimum(screener.near(places), room) for places in (_EDGE, BEYOND))
     yield from (np.minimum(screener.shown, room), edge, near * np.sqrt(leverage), near)
     if screener.space.goal == "nuke":
         yield from (room * leverage, room * np.sqrt(leverage))
         return
-    total, high = counts * known.item_means + accounts * scale.high, scale.stars(_HIGH_MEAN)
-    mean = total / (counts + accounts)
-    damped = (total + _DAMPING * known.mean) / (counts + accounts + _DAMPING)
-    crosses = np.where((mean >= high) & (known.item_means < high), 1.0, 0.0)
-    relative_room = room / max(room.max(), 1e-9)
-    yield (damped - known.mean).clip(0) * np.sqrt(relative_room)
-    yield crosses * relative_room * np.log1p(counts)
-    yield crosses * relative_room * leverage
-    yield leverage * relative_room * (scale.high - known.item_means)
+    yield from screener.space.push_signs(accounts, room / max(room.max(), 1e-9))

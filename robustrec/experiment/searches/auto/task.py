@@ -1,5 +1,6 @@
 """One piece of work: `auto` with one goal against one recommender, undefended and behind each detector."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from robustrec.attacks.engines.auto import ENOUGH_TARGETS
+from robustrec.attacks.engines.auto import ENOUGH_TARGETS, SLOW_EFFORT
 from robustrec.attacks.targets import named_targets
 from robustrec.core.settings import count_of
 from robustrec.data.arrays import Floats
@@ -18,13 +19,14 @@ from robustrec.experiment.config.stages import Stage
 from robustrec.experiment.failures import noting
 from robustrec.experiment.run.fold import Fold
 from robustrec.experiment.run.refits import REFITS, refit_tasks
-from robustrec.experiment.searches.auto.candidates import Space
+from robustrec.experiment.searches.auto.candidates import Candidate
 from robustrec.experiment.searches.auto.confirming import Confirmed, Confirmer
 from robustrec.experiment.searches.auto.exploring import Explorer, promise_of_targets, sorting_fits
 from robustrec.experiment.searches.auto.screening import Screener
+from robustrec.experiment.searches.auto.spaces import SPACES
 from robustrec.experiment.searches.auto.surrogate import stand_in, surrogate_keys
 from robustrec.experiment.searches.auto.targets import drawn_targets, weak_targets
-from robustrec.experiment.searches.auto.worst import LIGHT_EFFORT, TRIES_BETWEEN, WorstCaseSearch
+from robustrec.experiment.searches.auto.worst import TRIES_BETWEEN, WorstCaseSearch
 from robustrec.experiment.searches.sizes import ladder, most_halvings
 from robustrec.metrics.harm import MUCH_HARM, NOTHING_TO_LOSE, counts_as_harm
 from robustrec.results.schema import Failure
@@ -54,7 +56,7 @@ def search_tasks(plan: Plan, mark: float | None) -> list[Task]:
     for search, (attack_run, *_) in enumerate(plan.searches):
         wanted = attack_run.aim[1]
         targets: list[int | None] = [None]
-        if mark is not None and isinstance(wanted, tuple):
+        if mark is not None and isinstance(wanted, tuple) and not attack_run.attack.keys.together:
             targets = named_targets(plan.ratings, wanted).tolist()
         tasks += [
             Task(search, place, mark, each) for place in range(len(plan.recommenders)) for each in targets
@@ -64,23 +66,31 @@ def search_tasks(plan: Plan, mark: float | None) -> list[Task]:
 
 def most_search_fits(plan: Plan, mark: float | None = None) -> int:
     """Of any one recommender, in all of its searches and refits."""
-    first = (task for task in search_tasks(plan, mark) if task.recommender == 0)
+    fits = Counter[int]()
+    for task in search_tasks(plan, mark):
+        fits[task.recommender] += most_fits(plan, task)
     refits = 1 + REFITS if refit_tasks(plan) else 0
-    return refits + sum(most_fits(plan, task) for task in first)
+    return refits + max(fits.values(), default=0)
 
 
 def most_fits(plan: Plan, task: Task) -> int:
     """Of the task's recommender."""
     attack_runs = plan.searches[task.search]
     sizes = sizes_of(attack_runs, price_only=task.mark is not None)
-    effort = cast(int, attack_runs[0].attack.engine.search_effort)
-    light = min(effort, LIGHT_EFFORT)
+    effort = _effort(plan, task)
+    light = min(effort, SPACES[plan.ratings.feedback.name].light_effort)
     narrowing = (len(sizes) - 1 + most_halvings(sizes[-1])) * light
     bare = len(sizes) * (effort + light) + 2 * narrowing
     # For the weakest target and the typical one. Each size also confirms the undefended winner.
     defended = 2 * (len(sizes) * (effort + 1) + 1 + TRIES_BETWEEN * effort + narrowing)
     sorting = len(sizes) * sorting_fits(_drawn(attack_runs[0], plan.ratings.n_items))
     return _CLEAN_FITS + sorting + bare + defended * len(plan.detectors)
+
+
+def _effort(plan: Plan, task: Task) -> int:
+    engine = plan.searches[task.search][0].attack.engine
+    slow = plan.recommenders[task.recommender].recommender.slow and "effort" not in engine.model_fields_set
+    return SLOW_EFFORT if slow else cast(int, engine.search_effort)
 
 
 def _drawn(attack_run: AttackRun, items: int) -> int:
@@ -147,8 +157,9 @@ class TaskRun:
     def columns(self, detector: str | None) -> dict[str, Any]:
         return self.plan.recommenders[self.task.recommender].columns | Stage(True, detector).columns
 
-    def noise_at(self, target: int) -> float | None:
-        return None if self.task.noise is None else float(self.task.noise[target])
+    def noise_at(self, candidate: Candidate) -> float | None:
+        noise = self.task.noise
+        return None if noise is None else float(noise[self._screener.space.attacked(candidate)].mean())
 
     def reaches_mark(self, found: Confirmed, *, beyond_noise: bool = True) -> bool:
         mark, goal = self.task.mark, self.attack_runs[0].aim[0]
@@ -156,12 +167,13 @@ class TaskRun:
             mark = mark * found.clean if found.clean >= NOTHING_TO_LOSE else np.inf
         elif mark is not None and self.task.target is not None:
             mark -= found.clean
-        noise = self.noise_at(found.candidate.target) if beyond_noise else None
+        noise = self.noise_at(found.candidate) if beyond_noise else None
         return counts_as_harm(found.harm, noise, MUCH_HARM if mark is None else mark)
 
     @cached_property
     def confirmer(self) -> Confirmer:
-        return Confirmer(self._screener.space, self._fold, np.unique(np.concatenate(self._groups)))
+        space = self._screener.space
+        return Confirmer(space, self._fold, np.unique(space.together or np.concatenate(self._groups)))
 
     def _prepared(
         self,
@@ -175,7 +187,7 @@ class TaskRun:
         explorer = Explorer(
             self._screener, detector_run, groups, noise, Explorer(guide, None, groups) if guide else None
         )
-        effort = cast(int, self.attack_runs[0].attack.engine.search_effort)
+        effort = _effort(self.plan, self.task)
         surrogate = surrogate_keys((guide or self._screener).recommender_run)
         return WorstCaseSearch(explorer, self.confirmer, effort, self.reaches_mark, surrogate, price_only)
 
@@ -199,7 +211,13 @@ class TaskRun:
         fixed = keys.model_dump(mode="json", include=keys.model_fields_set - set(_DESCRIPTIVE))
         if attack_run.fillers is not None:
             fixed["fillers"] = attack_run.fillers
-        return Screener.of(self._fold.plan, Space(self._fold.train, attack_run.aim[0], fixed), self.threads)
+        (goal, wanted), plan, known = attack_run.aim, self._fold.plan, self._fold.train
+        together = (
+            named_targets(known, wanted).tolist() if keys.together and isinstance(wanted, tuple) else []
+        )
+        recommender, top = plan.recommenders[0].recommender, plan.scenario.tops[-1]
+        space = SPACES[known.feedback.name](known, goal, fixed, recommender, top, tuple(together))
+        return Screener.of(plan, space, self.threads)
 
     @cached_property
     def _guide(self) -> Screener | None:
@@ -214,6 +232,8 @@ class TaskRun:
         (goal, wanted), screener, known = self.attack_runs[0].aim, self._screener, self._fold.train
         if self.task.target is not None:
             yield [self.task.target]
+        elif screener.space.together:
+            yield screener.space.together[:1]
         elif isinstance(wanted, tuple):
             yield named_targets(known, wanted).tolist()
         else:

@@ -15,7 +15,6 @@ from robustrec.metrics.harm import SOME_HARM
 _FINALISTS = 2  # and one more behind a detector; each is confirmed only if those before it fall short
 _SETTLED = 0.03  # a winner this near to all possible harm stands for larger sizes too
 _LONG_BELOW = 0.6  # of a target's room; a firmer target gives way to long optimised profiles, not short ones
-LIGHT_EFFORT = 16  # the most fits for a size that only narrows the price
 TRIES_BETWEEN = 3  # further sizes, below those that a detector stopped
 _WIDEST, _WIDEST_PAST_PRICE = 2, 8  # gaps that are left untried, as the ratio of two sizes
 
@@ -44,7 +43,7 @@ class WorstCaseSearch:
             in_full = thorough and not (reached and self.explorer.has_choice)
             optimise = in_full or (thorough and self.explorer.screener.recommender_run.cap is None)
             # A disguise takes many tries to find, whatever the target.
-            effort = self.effort if optimise or (self.undefended and not reached) else LIGHT_EFFORT
+            effort = self.effort if optimise or (self.undefended and not reached) else None
             self._try_size(
                 size, best.candidate if best else None, effort, thorough=in_full, optimise=optimise
             )
@@ -106,18 +105,19 @@ class WorstCaseSearch:
         self,
         size: int,
         lead: Candidate | None,
-        effort: int = LIGHT_EFFORT,
+        effort: int | None = None,
         *,
         thorough: bool = False,
         optimise: bool = False,
     ) -> None:
-        explorer, effort = self.explorer, min(self.effort, effort)
-        finalists = _FINALISTS + bool(explorer.detector_run and effort > LIGHT_EFFORT)
+        explorer, space = self.explorer, self.explorer.screener.space
+        effort = min(self.effort, effort or space.light_effort)
+        finalists = _FINALISTS + bool(explorer.detector_run and effort > space.light_effort)
         fits = effort - (finalists + 1) * (2 if explorer.detector_run else 1)
-        start = Candidate(targets=(), accounts=size, filler_shift=1.0)
+        start = space.first(size)
         if lead:
             start = (start if lead.slow else lead).aimed(lead.target, size)
-        ranked = explorer.explore(start, fits, thorough=thorough, copies=optimise)
+        ranked = explorer.explore(start, fits, thorough=thorough, late_shapes=optimise)
         self.targets_tried[size] = max(explorer.targets_tried, self.targets_tried.get(size, 0))
 
         harm = -1.0
