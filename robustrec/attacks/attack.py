@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -18,7 +18,7 @@ from robustrec.core.errors import InputError, PluginError
 from robustrec.core.loading import Declared, engine_class, load_declared
 from robustrec.core.requirements import EVENTS, NOTHING, RATINGS, Requirements
 from robustrec.data.arrays import Flags, Floats, Indices
-from robustrec.data.feedback import Goal
+from robustrec.data.feedback import FeedbackName, Goal
 from robustrec.data.ratings import Ratings
 from robustrec.data.scale import Scale
 
@@ -72,9 +72,6 @@ class Attack:
         """Whether it can have this goal on such data."""
         possible = goal == "push" or "ratings" in provides or self.engine.nukes_events
         return possible and goal in self.keys.goals and self.requires <= provides
-
-    def for_data(self, genuine: Ratings) -> Self:
-        return replace(self, engine=self.engine.reading(genuine.feedback.name))
 
     def check_goal(self, goal: Goal, name: str, provides: Requirements) -> None:
         if goal not in self.keys.goals:
@@ -173,8 +170,16 @@ class Attack:
         return genuine.keeping(rng.permutation(len(genuine)) < np.ceil(self.keys.knowledge * len(genuine)))
 
 
-def load_attack(kind: str | object, options: Mapping[str, Any] | None = None, base: Path = Path()) -> Attack:
-    """A built-in name, a TOML file, "module:Class", a class or an engine, with `options` over its keys."""
+def load_attack(
+    kind: str | object,
+    options: Mapping[str, Any] | None = None,
+    base: Path = Path(),
+    feedback: FeedbackName = "ratings",
+) -> Attack:
+    """A built-in name, a TOML file, "module:Class", a class or an engine, with `options` over its keys.
+
+    `feedback` says how to read a file of profiles.
+    """
     keys, where = dict(options or {}), f"attack {kind!r}"
     shared, engine, own = load_declared("attacks", kind, keys, base, AttackKeys)
     if not callable(getattr(engine, "forge", None)):
@@ -183,7 +188,7 @@ def load_attack(kind: str | object, options: Mapping[str, Any] | None = None, ba
     if isinstance(kind, str) and is_file(kind) and not keys.keys() & {"profiles", "detector"}:
         base = (base / kind).parent
     requires = shared.needs | (frozenset(getattr(engine, "requires", ())) if own else engine.needs)
-    engine = OwnEngine(wrapped=engine, timeout=shared.timeout) if own else engine.located(base)
+    engine = OwnEngine(wrapped=engine, timeout=shared.timeout) if own else engine.located(base, feedback)
     return Attack(shared, engine, own, requires, base.absolute())
 
 

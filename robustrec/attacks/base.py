@@ -184,12 +184,8 @@ class Engine(Settings):
     def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
         """Propose a profile for each of `campaign.accounts`, from the `known` ratings and `rng` alone."""
 
-    def located(self, base: Path) -> Self:
-        """This engine, with any file that it names looked for in `base`."""
-        return self
-
-    def reading(self, feedback: FeedbackName) -> Self:
-        """This engine, with any file of profiles read as that kind of data."""
+    def located(self, base: Path, feedback: FeedbackName) -> Self:
+        """This engine, with any file that it names looked for in `base`, and read as that kind of data."""
         return self
 
     def check_data(self, genuine: Ratings, named_targets: Indices | None) -> None:

@@ -12,6 +12,7 @@ from numpy.random import Generator
 from robustrec.attacks.base import Campaign, Engine, Profiles
 from robustrec.core.errors import InputError
 from robustrec.data.arrays import Indices
+from robustrec.data.feedback import FeedbackName
 from robustrec.data.ratings import Ratings
 
 
@@ -21,7 +22,7 @@ class ReplayEngine(Engine):
     profiles: str = ""  # a file of user, item, rating
     digest: str = ""  # of its rows, so that results tell two files of one name apart
 
-    def located(self, base: Path) -> Self:
+    def located(self, base: Path, feedback: FeedbackName) -> Self:
         """With its file found from `base`, and read."""
         if not self.profiles:
             raise InputError(

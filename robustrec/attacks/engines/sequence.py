@@ -33,7 +33,6 @@ class SequenceEngine(Engine):
 
     def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
         events, pushes = known.events, campaign.goal == "push"
-        following = campaign.targets if pushes else neighbouring_items(known, campaign.targets)[:_RIVALS]
         moves = np.flatnonzero(
             (np.diff(events.users, append=-1) != 0) | (np.diff(events.items, append=-1) != 0)
         )
@@ -52,7 +51,7 @@ class SequenceEngine(Engine):
         anchors = self._anchors(kept, np.flatnonzero(ends[usable]), campaign.accounts * steps, rng)
         places = anchors[:, None] + np.arange(1 - context, 1)
         firsts = starts_of(np.bincount(kept.users))[kept.users[anchors]]
-        table = np.c_[kept.items[places.clip(0)], np.resize(following, len(anchors))]
+        table = np.c_[kept.items[places.clip(0)], _following(known, campaign, steps)]
         real = np.c_[places >= firsts[:, None], np.ones(len(anchors), bool)]
         keen = known.feedback.action("push", known.values)
         values = np.broadcast_to(np.r_[np.full(context, usual_count(known)), keen], table.shape)
@@ -85,6 +84,15 @@ class SequenceEngine(Engine):
         worthwhile = int(np.searchsorted(np.cumsum(counts[common]), _COVERED * len(ends))) + 1
         chosen = rng.permutation(np.resize(common[: min(-(-count // self.steps_each), worthwhile)], count))
         return ends[firsts[chosen] + rng.integers(counts[chosen])]
+
+
+def _following(known: Ratings, campaign: Campaign, steps: int) -> Indices:
+    """What ends each step of each account."""
+    if campaign.goal == "nuke":
+        return np.resize(neighbouring_items(known, campaign.targets)[:_RIVALS], campaign.accounts * steps)
+    dealt = campaign.deal_targets(known).items.reshape(campaign.accounts, -1)
+    turns = np.arange(campaign.accounts)[:, None] + np.arange(steps)  # no target is always the first
+    return np.take_along_axis(dealt, turns % dealt.shape[1], axis=1).ravel()
 
 
 ENGINE = SequenceEngine

@@ -124,7 +124,7 @@ def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path)
     attack_runs = []
     for entry, chosen in _combinations(entries, ("kind", "goal", "size", "fillers")):
         kind, goal, size, fillers = chosen.values()
-        attack = _load(load_attack, entry, kind, entry.options, base)
+        attack = _load(load_attack, entry, kind, entry.options, base, ratings.feedback.name)
         part = describe("attack", entry.name, kind, attack.keys, attack.engine.stated, own=attack.own)
         check_requirements(f"The attack {part.name!r}", attack.requires, ratings.provides)
         attack.check_goal(goal, part.name, ratings.provides)
