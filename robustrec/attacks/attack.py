@@ -82,7 +82,7 @@ class Attack:
                 "push the target. Use auto, or one of the indirect nukes rivals, unrelated and greedy."
             )
 
-    def check_data(self, genuine: Ratings, named_targets: Indices | None) -> None:
+    def check_data(self, genuine: Ratings, named_targets: Indices | None, goal: Goal) -> None:
         for rating in self.keys.target_ratings or ():
             if not (scale := genuine.scale).low <= rating <= scale.high:
                 raise InputError(
@@ -90,7 +90,7 @@ class Attack:
                 )
         if self.keys.together and self.engine.search_effort and named_targets is None:
             raise InputError('`auto` attacks only named targets together. Give targets = ["ID", "ID"].')
-        self.engine.check_data(genuine, named_targets)
+        self.engine.check_data(genuine, named_targets, goal)
 
     def accounts(self, asked: int, *, stated: bool = True) -> int:
         """How many it will forge. A file of profiles gives all of its own, unless fewer were asked for."""

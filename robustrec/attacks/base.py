@@ -188,7 +188,7 @@ class Engine(Settings):
         """This engine, with any file that it names looked for in `base`, and read as that kind of data."""
         return self
 
-    def check_data(self, genuine: Ratings, named_targets: Indices | None) -> None:
+    def check_data(self, genuine: Ratings, named_targets: Indices | None, goal: Goal) -> None:
         """Raise InputError, before any work starts, if it cannot attack this data."""
 
     @property

@@ -129,7 +129,7 @@ def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path)
         check_requirements(f"The attack {part.name!r}", attack.requires, ratings.provides)
         attack.check_goal(goal, part.name, ratings.provides)
         named = named_targets(ratings, entry.targets) if isinstance(entry.targets, tuple) else None
-        attack.check_data(ratings, named)
+        attack.check_data(ratings, named, goal)
         asked = count_of(size, ratings.n_users)
         accounts = attack.accounts(asked, stated="size" in entry.model_fields_set)
         size = size if accounts == asked else accounts

@@ -70,7 +70,7 @@ def test_reverse_bandwagon_hates_the_most_rated_of_the_disliked_and_cannot_push(
     assert set(by_all(fakes)) == set(np.argsort(-disliked)[:5])
     assert (fakes.item_means[by_all(fakes)] == 1).all()
     with pytest.raises(InputError, match="cannot push"):
-        load_attack("reverse-bandwagon").check_goal("push", "reverse-bandwagon")
+        load_attack("reverse-bandwagon").check_goal("push", "reverse-bandwagon", WORLD.provides)
 
 
 def test_segment_loves_the_targets_genre_and_hates_the_rest():
