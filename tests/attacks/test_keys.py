@@ -20,7 +20,7 @@ def test_accounts_take_turns_at_the_target_ratings():
     fakes = forged(target_ratings=[5, 5, 5, 4])
     assert fakes.values[fakes.items == TARGET].tolist() == [5, 5, 5, 4] * 5
     with pytest.raises(InputError, match="ratings run from 1 to 5"):
-        load_attack("average", {"target_ratings": [10]}).check_data(WORLD, None)
+        load_attack("average", {"target_ratings": [10]}).check_data(WORLD, None, "push")
 
 
 def test_only_a_share_rates_the_target():

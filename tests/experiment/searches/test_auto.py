@@ -155,7 +155,7 @@ def test_it_keeps_to_its_stated_fits_and_never_sees_held_out_ratings(effort):
     plan = Plan.build(scenario_of(keys), robustrec.load(FRAME).ratings)
     held = plan.ratings.keeping(KFold(3, 5).held_out(plan.ratings, 0))
 
-    assert results.passed and len(FITS) <= plan.stages + 3 + most_search_fits(plan)
+    assert results.passed and len(FITS) <= plan.stage_count + 3 + most_search_fits(plan)
     for ratings, _ in FITS:
         assert not np.isin(ratings.users * 1_000 + ratings.items, held.users * 1_000 + held.items).any()
     seeds = Counter(seed for ratings, seed in FITS if ratings.n_users > plan.ratings.n_users)
