@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from robustrec.data.arrays import Flags, Floats, Indices, Keys, Sparse
-from robustrec.kernels.best import best_of_each
+from robustrec.kernels.buckets import sort_runs
 from robustrec.kernels.compiling import helper, kernel, unsigned
 from robustrec.kernels.vectors import trailing_zeros
 
@@ -63,9 +63,9 @@ def best_in_rows(
     # Numba takes plain arrays many times faster than it does tuples of them.
     given = *scored.rows, *scored.columns, scored.absent, excluded.starts, excluded.columns, *pairs
     _shortlist(*given, top, owners.astype(np.int32, copy=False), starts, items, scores)
-    items[-1], scores[-1] = -1, np.nan
-    places = best_of_each(starts, scores, items, hash_keys[owners], item_keys, top)
-    return items.take(places), scores.take(places)
+    lists, list_scores = np.full((len(owners), top), -1, np.int32), np.full((len(owners), top), np.nan)
+    sort_runs(starts, items, scores, hash_keys[owners], item_keys, lists, list_scores)
+    return lists, list_scores
 
 
 @kernel
