@@ -4,7 +4,6 @@ Usage: python event_models.py DATA_FOLDER [peers] [quality] [refits] [fakes] [sc
 `peers` and `quality` need event_peers.txt. `scale` runs only when it is named.
 """
 
-import gzip
 import io
 import sys
 import time
@@ -15,68 +14,46 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 from timing import print_table
 
+from robustrec.data.dataset import ReadOptions
 from robustrec.data.datasets.demo_events import synthesise_events
-from robustrec.data.events import Events
 from robustrec.data.feedback import Implicit
 from robustrec.data.ids import Ids
+from robustrec.data.loading import load, read_test
 from robustrec.data.ratings import Ratings
 from robustrec.data.splits import KFold
 from robustrec.recommenders.base import Context, Query
 from robustrec.recommenders.loading import load_recommender
 
 MODELS, TOP, BLOCK = ("covisit", "graph-filter", "ials"), 20, 256
-
-
-def read(folder, name):
-    """The dataset's events, and marks on the entries of its fixed test file, if it has one."""
-
-    def lists(path):
-        rows = (line.split() for line in gzip.open(folder / "events" / path, "rt"))  # noqa: SIM115
-        return pd.DataFrame([(row[0], item, 1) for row in rows for item in row[1:]])
-
-    if name == "Gowalla":
-        parts = [lists(f"gowalla/{part}.txt.gz") for part in ("train", "test")]
-        table = pd.concat(parts)
-    elif name == "Beauty":
-        table = lists("beauty/sequences.txt.gz")
-    elif name == "Online Retail":
-        table = pd.concat(
-            map(partial(pd.read_csv, dtype={"StockCode": str}), folder.glob("events/online-retail/*.gz"))
-        )
-        table = table[["CustomerID", "StockCode", "Quantity"]].dropna().query("Quantity > 0")
-    elif name == "Last.fm":
-        table = pd.read_csv(folder / "events/lastfm/user_artists.dat", sep=r"\s+", header=None)
-    else:
-        table = pd.read_csv(folder / "ml-100k/u.data", sep="\t", header=None, usecols=[0, 1]).assign(count=1)
-    (users, user_ids), (items, item_ids) = (pd.factorize(table.iloc[:, k], sort=True) for k in (0, 1))
-    columns = {
-        "users": users.astype("i4"),
-        "items": items.astype("i4"),
-        "values": table.iloc[:, 2].to_numpy("f4"),
-    }
-    ratings = Ratings.of_events(
-        Events(user_ids=Ids.of(user_ids), item_ids=Ids.of(item_ids), **columns), Implicit()
-    )
-    if name != "Gowalla":
-        return ratings, None
-    return ratings, among(ratings.users, ratings.items, users[len(parts[0]) :], items[len(parts[0]) :])
-
-
-def among(users, items, their_users, their_items):
-    return np.isin(users.astype(np.int64) << 32 | items, their_users.astype(np.int64) << 32 | their_items)
+FILES = {
+    "Gowalla": ("events/gowalla/train.txt.gz", {}),
+    "Online Retail": ("events/online-retail", {"columns": "count=Quantity"}),
+    "Beauty": ("events/beauty/sequences.txt.gz", {}),
+    "Last.fm": ("events/lastfm/user_artists.dat", {"columns": "count=3"}),
+    "ML-100K": ("ml-100k/u.data", {}),
+}
 
 
 @cache
 def split(folder, name):
-    """The fixed split, or else a fifth of the pairs held out."""
-    ratings, out = read(folder, name)
-    out = KFold(1, 5).held_out(ratings, 0) if out is None else out
+    """The training and the test entries: Gowalla's fixed ones, or else a fifth of the pairs held out."""
+    path, options = FILES[name]
+    data = load(folder / path, ReadOptions(**options))
+    if name == "Gowalla":
+        return data.ratings, read_test(folder / "events/gowalla/test.txt.gz", data)[0]
+    ratings = data.ratings
+    if "ratings" in ratings.provides:
+        ratings = replace(ratings, values=np.ones_like(ratings.values), feedback=Implicit())
+    out = KFold(1, 5).held_out(ratings, 0)
     return ratings.keeping(~out), ratings.keeping(out)
+
+
+def among(users, items, their_users, their_items):
+    return np.isin(users.astype(np.int64) << 32 | items, their_users.astype(np.int64) << 32 | their_items)
 
 
 def sample(ratings, count):
