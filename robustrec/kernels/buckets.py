@@ -4,7 +4,7 @@ import numpy as np
 
 from robustrec.data.arrays import Floats, Indices, Keys
 from robustrec.kernels.best import best_of
-from robustrec.kernels.compiling import kernel, unsigned
+from robustrec.kernels.compiling import kernel, signed, unsigned
 
 _OCTAVES = 8  # of the distance above the lowest score. Scores have long tails, so buckets widen with it
 _RANGE = _OCTAVES << 23  # of the bits of a float32 over those octaves
@@ -35,7 +35,7 @@ def sort_runs(
         ends[: last + 2] = 0
         for at in range(len(own)):
             bits = np.float32(1 + (own[at] - low) * scale).view(np.int32)
-            buckets[at] = max(nearest - bits, 0) * last // _RANGE if 0 < scale < np.inf else 0
+            buckets[at] = max(signed(nearest - bits), 0) * last // _RANGE if 0 < scale < np.inf else 0
             ends[buckets[at] + 1] += 1
         for bucket in range(last):
             ends[bucket + 1] += ends[bucket]
