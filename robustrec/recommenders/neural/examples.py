@@ -16,7 +16,7 @@ class Known(NamedTuple):
 
     ids: Ids
     positions: Indices  # in the ratings
-    counts: Indices  # of its entries
+    counts: Indices  # of its examples
 
     @classmethod
     def of(cls, ids: Ids, counts: Indices) -> Self:
@@ -42,6 +42,7 @@ class Examples:
 
     known_users: Known
     known_items: Known
+    audiences: Indices  # how many users each item has
     users: Indices  # one an example, ascending
     items: Indices
 
@@ -62,8 +63,9 @@ class Examples:
     @classmethod
     def _of(cls, counted: Ratings, users: Indices, items: Indices) -> Self:
         return cls(
-            Known.of(counted.user_ids, counted.user_counts),
-            Known.of(counted.item_ids, counted.item_counts),
+            Known.of(counted.user_ids, np.bincount(users)),
+            Known.of(counted.item_ids, np.bincount(items)),
+            counted.item_counts[counted.item_counts > 0],
             (np.cumsum(counted.user_counts > 0, dtype=np.int32) - 1)[users],
             (np.cumsum(counted.item_counts > 0, dtype=np.int32) - 1)[items],
         )

@@ -58,6 +58,9 @@ class LightGcn(Bpr):
     """`Bpr`, with each vector smoothed over the graph of users and items (He et al. 2020)."""
 
     layers: int = Field(default=3, ge=1, le=8)
+    # Against `Bpr`'s defaults, these double the time and add about 3% to recall.
+    epochs: int = Field(default=100, ge=1)
+    negatives: int = Field(default=1024, ge=1, le=65_536)
 
     @property
     def depth(self) -> int:
@@ -78,7 +81,6 @@ class SasRec(NeuralRecommender):
     learning_rate: float = Field(default=0.02, gt=0, le=1)  # of the items, which few batches hold
     layer_learning_rate: float = Field(default=0.005, gt=0, le=1)
     temperature: float = Field(default=0.1, ge=0.02)
-    further_steps: float = Field(default=0.2, gt=0, le=10)  # two epochs show it every fake twice
 
     def examples(self, ratings: Ratings) -> Examples:
         return Examples.sequences(ratings)

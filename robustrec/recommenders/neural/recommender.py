@@ -41,7 +41,7 @@ class NeuralRecommender(Recommender):
     popularity: float = Field(default=0.5, ge=0, le=1)  # a cosine cannot learn it as a length would
     weight_decay: float = Field(default=0.0, ge=0, le=1)
     warm_start: bool = True
-    # As shares of a fit's steps and learning rates. With less of either, `bpr` understates an attack.
+    # As shares of a fit's steps and learning rates. With less, some attacks are understated.
     further_steps: float = Field(default=0.3, gt=0, le=10)
     further_rate: float = Field(default=0.6, gt=0, le=1)
     device: Device = "cpu"
@@ -56,7 +56,7 @@ class NeuralRecommender(Recommender):
             return ()
         return (
             "Each stage, the clean one too, went on from one model of the clean data for "
-            f"{self.further_steps:.0%} of a fit's steps. That tends to overstate an attack. "
+            f"{self.further_steps:.0%} of a fit's steps. That usually overstates a push. "
             "Set warm_start = false to fit each stage afresh.",
         )
 
@@ -83,7 +83,7 @@ class NeuralRecommender(Recommender):
 
             if earlier and earlier.weights:
                 training = self._further(training, earlier, known)
-            prior = self.popularity * np.log(known["items"].counts)
+            prior = self.popularity * np.log(examples.audiences)
             trainer = Trainer(
                 steps=training.steps,
                 learning_rates=training.learning_rates,
