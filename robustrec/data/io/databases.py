@@ -19,8 +19,10 @@ from robustrec.data.io.table import Places, RawTable, csv_copy, text_column
 SQLITE_MAGIC = b"SQLite format 3\0"
 _BATCH = 50_000
 _CONNECT_SECONDS = 15
-_POSTGRESQL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?:([^:@/\s]*)(?::([^@/\s]*))?@)?([^@\s;]*)")
-_PASSWORD_KEY = re.compile(r"(?i)(?<=[?&])\w*password=([^&]*)&?")
+# An @ after a parameter is refused, as the end of a password would be taken for the host.
+_POSTGRESQL = re.compile(
+    r"postgres(?:ql)?(?:\+\w+)?://(?!.*\?\w+=.*@)(?:([^:@/\s]*)(?::([^@/\s]*))?@)?([^@\s;]*)"
+)
 _TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 
@@ -48,8 +50,7 @@ def is_url(source: object) -> bool:
 
 
 def without_password(url: str) -> str:
-    user, _, rest = _parts(url)
-    return f"postgresql://{f'{user}@' if user else ''}{_PASSWORD_KEY.sub('', rest).rstrip('?&')}"
+    return _split_secrets(url)[0]
 
 
 def query_sqlite(path: Path, options: ReadOptions) -> QueryResult:
@@ -78,7 +79,8 @@ def query_sqlite(path: Path, options: ReadOptions) -> QueryResult:
 
 
 def query_postgresql(url: str, options: ReadOptions) -> QueryResult:
-    label, (_, password, rest) = without_password(url), _parts(url)
+    address, secrets = _split_secrets(url)
+    label = address.partition("?")[0]  # a mistyped parameter may be a password, or part of one
     if not (query := options.query or (options.table and _select(*options.table.split(".")))):
         raise InputError(
             f'{label} needs a query, as in --query "SELECT user_id, item_id, rating FROM reviews".'
@@ -90,7 +92,7 @@ def query_postgresql(url: str, options: ReadOptions) -> QueryResult:
 
     def cause(error: Exception) -> str:
         text = " ".join(str(error).partition("\nLINE ")[0].split())
-        for secret in filter(None, [password, *_PASSWORD_KEY.findall(rest)]):
+        for secret in filter(None, secrets):
             text = text.replace(secret, "***").replace(unquote(secret), "***")
         return f"{text:.400}"
 
@@ -122,15 +124,20 @@ def query_postgresql(url: str, options: ReadOptions) -> QueryResult:
             ) from None
 
 
-def _parts(url: str) -> tuple[str, str, str]:
-    """The user, the password, and what follows them."""
+def _split_secrets(url: str) -> tuple[str, list[str]]:
+    """The URL without its passwords, and those."""
     if not (match := _POSTGRESQL.fullmatch(url)):
         raise InputError(
             "That URL cannot be read. It must look like postgresql://USER:PASSWORD@HOST:PORT/DATABASE or "
             "sqlite:///FILE, with any @, /, ; or space in the password written as %40, %2F, %3B or %20. "
             "From other databases and from the web, save the rows as CSV or Parquet first."
         )
-    return match[1] or "", match[2] or "", match[3]
+    place, _, query = match[3].partition("?")
+    parameters = query.split("&")
+    hidden = [each for each in parameters if re.match(r"(?i)\w*(password|secret)=", unquote(each))]
+    query = "&".join(each for each in parameters if each not in hidden)
+    address = f"postgresql://{f'{match[1]}@' if match[1] else ''}{place}?{query}".rstrip("?")
+    return address, [match[2] or "", *(each.partition("=")[2] for each in hidden)]
 
 
 def _select(*name: str) -> str:

@@ -53,7 +53,9 @@ class File:
             with path.open("rb") as stream:
                 return cls(str(path), path if path.is_file() else _drain(stream, str(path)))
         except OSError as error:
-            raise InputError(f"Cannot read {path!s:.300}: {error.strerror}. Check the name.") from None
+            # It may be a database's address that was mistyped, or given where only a file will do.
+            name = re.sub(r"(?is)(?<=\w\w:).*(?=@)|(?<=password=).*", "***", f"{path!s:.2000}")
+            raise InputError(f"Cannot read {name:.300}: {error.strerror}. Check the name.") from None
 
     def starts_with(self, magic: bytes) -> bool:
         with self._open() as stream:

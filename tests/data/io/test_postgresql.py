@@ -90,6 +90,21 @@ def test_failures_name_their_cause(url):
 
 
 @pytest.mark.parametrize(
+    "form",
+    [
+        "postgresql://shop@{}?password=a&hunter",
+        "postgresql://shop@{}?pwd=hunter",
+        "postgresql://shop@{}?pass%77ord=hunter",
+        " postgresql://shop:hunter@{}",
+        "shop:hunter@{}",
+        "host={} password=hunter",
+    ],
+)
+def test_a_mistyped_address_does_not_show_its_password(url, form):
+    refusal(form.format(url.partition("@")[2]))
+
+
+@pytest.mark.parametrize(
     "query",
     [
         "DELETE FROM reviews RETURNING *",
