@@ -16,15 +16,18 @@ Sample = Sequence[str]
 
 NOBODY = (
     r"(?i)^\W*(guest|gast|invité|invitado|anon|anonym(e|ous)?|an[oó]nimo|unknown|deleted|null|none|nan|n/?a|"
-    r"undefined|not set|(a|amazon|verified) (buyer|customer))([ _-]?(user|customer))?\W*$|^(-1?|\?|\\N)$"
+    r"undefined|not set|(a|amazon|verified) (buyer|customer))([ _-]?(user|customer))?\W*$"
+    r"|^(-1?|\?|\\N|[0-]{32,36})$"
 )
 is_nobody = re.compile(NOBODY).match
 MOST_LEVELS = 21  # of a scale of ratings in steps
+ENOUGH_ROWS = 50  # to judge a column by how its values are spread
 _is_date = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}(\b|T)|(\w+,? ){2,3}(19|20)\d\d\b").match
 _EPOCH = re.compile(r"([3-9]\d{8}|[12]\d{9})(\d{3}){0,3}(\.\d+)?|\d\.\d+[eE]\+?(0?[89]|1[12])")
-_is_sentence = re.compile(r"(\S+\s+){6}|(\S+\s+){2,}\S*[a-z][.!?]$|[\[{]\s*['\"{]").match
+_is_sentence = re.compile(r"(\S+\s+){6}|(\S+\s+){2,}\S*[a-z][.!?]$").match
+_is_nested = re.compile(r"[\[{]\s*['\"{]|\[[\d, ]*\]$").match
 _is_phrase = re.compile(r"\S+ [a-z]+ ").match
-is_action = re.compile(r"(?i)(?<!re)view|click|cart|basket|purchase|buy|order|transaction|^pv$").search
+is_action = re.compile(r"(?i)(?<!re)view|click|cart|basket|purchase|buy(?!er)|order|transaction|^pv$").search
 
 
 def mostly(sample: Sample, test: Callable[[str], Any]) -> bool:
@@ -39,14 +42,20 @@ def levels(sample: Sample) -> set[str]:
 
 
 def is_free_text(sample: Sample) -> bool:
-    return _often(sample, _is_sentence, 0.3) or (
-        _often(sample, _is_phrase, 0.9) and len(set(sample)) == len(sample) > 50
-    )
+    phrases = _often(sample, _is_phrase, 0.9) and len(set(sample)) == len(sample) > ENOUGH_ROWS
+    return phrases or _often(sample, _is_sentence, 0.3) or holds_lists(sample)
+
+
+def holds_lists(sample: Sample) -> bool:
+    """Such as all the products of an order, in one cell."""
+    return _often(sample, _is_nested, 0.3)
 
 
 def holds_names(sample: Sample) -> bool:
-    """Such as "Bo K." or "Blue mug"."""
-    return _often(sample, lambda text: " " in text, 0.1)
+    """Such as "Bo K.", "Blue mug" or "Anna"."""
+    return _often(sample, lambda text: " " in text, 0.1) or _often(
+        sample, lambda text: len(text) > 1 and text.isalpha() and text.istitle(), 0.9
+    )
 
 
 def could_be_ids(sample: Sample) -> bool:
@@ -104,6 +113,25 @@ def looks_like_stars(sample: Sample) -> bool:
     if not (3 <= len(set(values)) <= MOST_LEVELS and holds_stars(sample)):
         return False
     return bool(values.mean() - values.min() >= 0.45 * np.ptp(values))
+
+
+def looks_like_counts(sample: Sample) -> bool:
+    """Most are the lowest value, as with quantities."""
+    values = ratings(sample)
+    return len(values) >= ENOUGH_ROWS and 0 <= values.min() == np.median(values) and not (values % 1).any()
+
+
+def describes(sample: Sample, owners: Sample, others: Sample) -> bool:
+    """Whether each owner has one value, as an item has a price. Such a column says nothing about a row.
+
+    A pair of an owner and an other counts once, and the agreement must be far beyond chance.
+    """
+    rows = {row for row in zip(owners, others, sample, strict=True) if all(row)}
+    known = {owner for owner, _, _ in rows}
+    if not rows or len({(owner, text) for owner, _, text in rows}) > len(known):
+        return False
+    shares = np.array([*Counter(text for _, _, text in rows).values()]) / len(rows)
+    return bool((len(rows) - len(known)) * (1 - shares @ shares) >= ENOUGH_ROWS)
 
 
 def is_rejection(word: str) -> bool:

@@ -3,17 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from robustrec.core.errors import InputError
 from robustrec.data.arrays import Flags, Indices
 from robustrec.data.events import Events
 from robustrec.data.feedback import Explicit, Feedback, Implicit
 from robustrec.data.ids import Ids
-from robustrec.data.io.contents import NOBODY
+from robustrec.data.io.contents import NOBODY, is_nobody
 from robustrec.data.io.entries import Entries
 from robustrec.data.io.scales import find_scale
-from robustrec.data.io.table import ROUNDED, Cells, counted, shown
+from robustrec.data.io.table import ROUNDED, Cells, Doubt, counted, shown
 from robustrec.data.ratings import Ratings
 
 _EITHER_WAY = (
@@ -27,8 +26,8 @@ def without_shared_ids(entries: Entries, answer: str | None) -> Entries:
         return entries
     users, items = entries.users.at(entries.rows), entries.items
     rounded = {"user": users.matching(ROUNDED), "item": items.matching(ROUNDED)}
-    shared = _shared(users)
-    if not (marked := shared | rounded["user"] | rounded["item"]).any():
+    shared = {"user": _shared(users, items, entries), "item": _placeholders(items)}
+    if not (marked := shared["user"] | shared["item"] | rounded["user"] | rounded["item"]).any():
         return entries
     if answer is None:
         for role, cells in (("user", users), ("item", items)):
@@ -39,13 +38,14 @@ def without_shared_ids(entries: Entries, answer: str | None) -> Entries:
                     f"which merges different {role}s ({counted(rounded[role].sum(), 'row')} in all). "
                     f"Export the ids again as text. Failing that, {_EITHER_WAY}",
                 )
-        entry = shared.argmax()
-        size = counted((users.codes == users.codes[entry]).sum(), "row")
-        raise entries.places.error(
-            entries.rows[entry],
-            f"the user id {shown(users.text(entry))} has {size} and may stand for many people, as a guest "
-            f"id does. Choose another column with --columns user=NAME, or {_EITHER_WAY}",
-        )
+            for entry in np.flatnonzero(shared[role])[:1]:
+                size = counted((cells.codes == cells.codes[entry]).sum(), "row")
+                many = "many people, as a guest id does" if role == "user" else "any item that is not known"
+                raise entries.places.error(
+                    entries.rows[entry],
+                    f"the {role} id {shown(cells.text(entry))} has {size} and may stand for {many}. "
+                    f"Choose another column with --columns {role}=NAME, or {_EITHER_WAY}",
+                )
     entries.notes.append(f"Left out {counted(marked.sum(), 'row')} with an id that may stand for many.")
     kept = np.flatnonzero(~marked)
     columns = {name: getattr(entries, name) for name in ("rows", "values", "times", "kinds")}
@@ -104,15 +104,36 @@ def merge(events: Events, feedback: Feedback, notes: list[str]) -> Ratings:
     return ratings
 
 
-def _shared(users: Cells) -> Flags:
-    """Marks the entries of each id that is named like a guest's, or is far busier than nearly all others."""
+def _placeholders(cells: Cells) -> Flags:
+    """Marks the entries of each id such as NULL or Guest that has too many to be real."""
+    named = cells.matching(NOBODY)
+    return named & (np.bincount(cells.codes) >= 20)[cells.codes] if named.any() else named
+
+
+def _shared(users: Cells, items: Cells, entries: Entries) -> Flags:
+    """Marks the entries of each id that is named like a guest's, or behaves like a crowd."""
     counts = np.bincount(users.codes, minlength=len(users.texts))
     busiest = np.sort(counts)[-3:]
-    named = pc.match_substring_regex(users.texts, NOBODY).to_numpy(zero_copy_only=False)
-    zero = pc.equal(users.texts, "0").to_numpy(zero_copy_only=False)  # a guest, or the first of a numbering
-    stands_out = counts >= max(10, 2 * busiest[-2:][0])
-    shared = (named & (counts >= 20)) | ((named | zero) & stands_out) | (counts >= max(100, 5 * busiest[0]))
-    return shared[users.codes]
+    stands_out, towers = counts >= max(10, 2 * busiest[-2:][0]), counts >= max(100, 5 * busiest[0])
+    shared = _placeholders(users)
+    for code in np.flatnonzero(stands_out | towers):
+        own, name = users.codes == code, str(users.texts[code])
+        repeats = counts[code] - len(np.unique(items.codes[own]))
+        if stands_out[code] and (is_nobody(name) or not name.strip("0")):  # 0 may also begin a numbering
+            shared |= own
+        elif towers[code] and not repeats and _crowd_repeats(items.codes[~own], counts[code]) >= 20:
+            note = f"one user has {counts[code]:,} rows. It repeats no item, so it was taken as one person."
+            entries.notes.append(Doubt(f"Check: {note}"))
+        elif towers[code] or (entries.weights is None and repeats >= max(10, counts[code] / 4)):
+            shared |= own
+    return shared
+
+
+def _crowd_repeats(items: Indices, size: int) -> float:
+    """How many of `size` rows would repeat an item, if each were by another of the people behind `items`."""
+    counts = np.bincount(items).astype(float)
+    alike = counts @ (counts - 1) / max(len(items), 1) ** 2
+    return float(size * (1 - np.exp(-size * alike / 2)))
 
 
 def _ordered(cells: Cells, role: str, notes: list[str]) -> tuple[Ids, Indices]:
@@ -121,7 +142,7 @@ def _ordered(cells: Cells, role: str, notes: list[str]) -> tuple[Ids, Indices]:
     if cells.respelt:
         notes.append(
             f"Merged {counted(cells.respelt, f'{role} id')} with one that differs only in spaces, "
-            "or in the letter case of an e-mail address."
+            "in a final .0, or in the letter case of an e-mail address."
         )
     names = cells.texts.take(used).to_numpy(zero_copy_only=False)
     order = Ids(names).natural_order()

@@ -25,7 +25,7 @@ _NAMES = {
         "user uid",
         "customer consumer reviewer member account rater visitor client person reader buyer shopper student "
         "player guest subscriber viewer listener author critic email mail emailaddress cust usr benutzer "
-        "nutzer kunde utilisateur usuario cliente",
+        "nutzer kunde kunden utilisateur usuario cliente",
         "username login profile session visit anonymous userpseudo u",
     ),
     "item": _sets(
@@ -64,8 +64,8 @@ _KEYS, _LABELS, _AGGREGATES = _sets(
 )
 _TIME_WORDS, _OWN_TIMES, _OTHER_TIMES = _sets(
     "time date datetime timestamp ts at on unix utc gmt",
-    "created creation posted submitted submission rated rating review reviewed comment feedback add added "
-    "event invoice order",
+    "create created creation posted submitted submission rated rating review reviewed comment feedback "
+    "add added event invoice order",
     "release released birth signup registered registration joined reply replied response",
 )
 
@@ -85,6 +85,8 @@ def fit(name: str, role: str) -> Fit:
         return whole
     if role == "time":
         return _time_fit(words)
+    if role == "event" and (_listed(words[0], "user") or _listed(words[0], "item")) and words[-1] == "type":
+        return Fit.NONE  # the type of the user or the item, not of the row
     # A word in front may change the meaning, as in "Seller rating".
     return min(Fit.WEAK, _listed(words[-1], role)) if len(words[-1]) > 1 else Fit.NONE
 
@@ -109,8 +111,8 @@ def _listed(word: str, role: str) -> Fit:
 
 
 def _id_fit(words: list[str], role: str) -> Fit:
-    name = " ".join(words[1:] + words[:1] if words[0] == "id" else words).replace(" external id", " id")
-    *stem, ending = re.sub(r"(?<=\w{3})id$", " id", name).split()
+    name = " ".join(words[1:] + words[:1] if words[0] == "id" else words)
+    *stem, ending = re.sub(r"(?<=\w{3})(id|nummer)$| (external|unique) id$", " id", name).split()
 
     def level(words: list[str]) -> Fit:
         last = words[-1] if words and len(words[-1]) > 1 else ""

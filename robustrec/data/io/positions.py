@@ -5,6 +5,7 @@ import re
 from robustrec.core.errors import InputError
 from robustrec.data.io.columns import Choices, Roles, listing, live_columns, offer, option
 from robustrec.data.io.contents import (
+    ENOUGH_ROWS,
     could_be_ratings,
     holds_actions,
     holds_dates,
@@ -23,7 +24,6 @@ _ID_SHAPES = {
         r"B0[0-9A-Z]{8}$|0\d{8}[\dX]$|97[89]\d{10}$|(?i:i|item|sku|tt|movie|book|prod|product)[-_ ]?\d+$"
     ).match,
 }
-_ENOUGH_ROWS = 50  # to tell a few ratings from a few ids
 
 
 def by_position(table: RawTable, given: Choices) -> Roles:
@@ -59,7 +59,7 @@ def _rating(table: RawTable, spare: list[int], rest: list[int], given: Choices) 
     samples, ids = table.samples, [k for k in spare if k not in rest]
     starry = [k for k in spare if holds_stars(samples[k]) and len(set(samples[k])) > 1]
     if not rest:
-        if starry and len(table) >= _ENOUGH_ROWS:
+        if starry and len(table) >= ENOUGH_ROWS:
             raise _unclear(
                 table, f"column {starry[0] + 1} looks like ratings, so the rows lack the user or the item."
             )

@@ -37,18 +37,28 @@ def find_roles(table: RawTable, options: ReadOptions) -> Roles:
     """What `--columns` says, and the rule for the other roles. With no rating, the rows are events."""
     given = given_roles(table, options.columns) if options.columns else {}
     found = dict(given)
-    if options.events or any(given.get(role) is not None for role in ("count", "event")):
+    rated = any(fit(name, "rating") >= Fit.NAMED for name in table.header or ())
+    if options.events or given.get("count") is not None or (given.get("event") is not None and not rated):
         found.setdefault("rating", None)
-    for role in ("user", "item", "rating", "event"):
-        if role not in found and (column := _choose(table, role, found)) is not None:
-            found[role] = column
-    if not any(fit(name, role) for name in table.header or () for role in (*ROLES[:3], "count")):
+
+    def choose(*roles: str) -> None:
+        for role in roles:
+            if role not in found and (column := _choose(table, role, found)) is not None:
+                found[role] = column
+
+    if any(fit(name, role) for name in table.header or () for role in (*ROLES[:3], "count")):
+        choose(*_IDS)
+    else:
+        choose("event")
         found |= by_position(table, found)
-    if "time" not in found and (column := _choose(table, "time", found)) is not None:
-        found["time"] = column
-    for role in reversed(_IDS):
-        if role not in found:
+    for role in reversed(_IDS):  # before any other question, whose answers would not be enough
+        if (column := found.get(role)) is None or contents.holds_lists(table.samples[column]):
             raise _no_ids(table, role, found)
+    choose("rating", "event", "time")
+    if found.get("rating") is None and "rating" not in given:
+        choose("count")
+    if "time" not in given and (column := found.get("time")) is not None:
+        _rule_out_durations(table, found, column)
     if "rating" not in found:
         _rule_out_ratings(table, found, chosen=bool(given))
     if found.get("rating") is None and "count" not in found and given.get("rating", 0) is not None:
@@ -93,14 +103,52 @@ def _fitting(table: RawTable, role: str, found: Choices) -> list[int]:
     if unnamed and role == "time":  # times are known by their content alone
         fits = {k: Fit.NAMED for k in live_columns(table) if k in free and contents.holds_times(samples[k])}
     ranked = sorted((k for k in fits if fits[k] >= Fit.WEAK), key=lambda k: -fits[k])
+    if role == "count":  # a quantity or a weight may mean something else
+        return [k for k in ranked if fits[k] == Fit.SURE and len(contents.ratings(samples[k]))]
+    if role == "rating":
+        ranked = [k for k in ranked if _is_opinion(table, k, fits[k], found)]
     well_named = [k for k in ranked if fits[k] >= Fit.NAMED]
+    if role in _IDS and ranked and len(table) >= contents.ENOUGH_ROWS:
+        # An id that never comes twice may number the rows, as the lines of orders are numbered.
+        recurring = [k for k in fits if fits[k] and 1 < len(set(samples[k])) < len(samples[k]) / 2]
+        if recurring and ranked[0] not in recurring and len(table.cells(ranked[0]).texts) == len(table):
+            return list(dict.fromkeys(ranked + recurring))
     if role in _IDS and well_named and table and _gaps(samples[well_named[0]]) > _FEW_GAPS:
         return ranked  # a visit's id, for one, may tell apart the people who did not log in
     if role == "rating" and ranked and not well_named:  # "Score" may be votes, beside stars of another name
         return ranked + [
-            k for k in free if names[k] and k not in ranked and contents.looks_like_stars(samples[k])
+            k for k in _spare(table, found) if k not in ranked and contents.looks_like_stars(samples[k])
         ]
     return well_named or ranked
+
+
+def _is_opinion(table: RawTable, column: int, level: Fit, found: Choices) -> bool:
+    """As against an item's average rating, or a quantity under a name such as "value"."""
+    sample = table.samples[column]
+    if level < Fit.NAMED and len(contents.levels(sample)) > 2 and contents.looks_like_counts(sample):
+        return False
+    could_be_average = level < Fit.NAMED or (contents.ratings(sample) % 1).any()
+    return not (could_be_average and _is_attribute(table, column, found))
+
+
+def _is_attribute(table: RawTable, column: int, found: Choices) -> bool:
+    """Whether it describes the user or the item, as a country or a price does."""
+    ids = [table.samples[k] for role in _IDS if (k := found.get(role)) is not None]
+    return len(ids) == 2 and any(
+        contents.describes(table.samples[column], *each) for each in (ids, ids[::-1])
+    )
+
+
+def _spare(table: RawTable, found: Choices) -> list[int]:
+    """The unused columns that may say something about a row."""
+    return [
+        k
+        for k, name in enumerate(_names(table))
+        if k not in found.values()
+        and name not in ("", "Unnamed: 0")
+        and not is_key_or_price(name)
+        and (fit(name, "rating") or not _is_attribute(table, k, found))
+    ]
 
 
 def _fit(name: str, sample: contents.Sample, role: str) -> Fit:
@@ -156,12 +204,25 @@ def _covers(table: RawTable, role: str, column: int, other: int) -> bool:
 
 def _no_ids(table: RawTable, role: str, found: Choices) -> InputError:
     names, samples = _names(table), table.samples
+    for k, name in enumerate(names):
+        meant = found.get(role) == k or fit(name, role) or fit(name.removesuffix("s"), role)
+        if meant and contents.holds_lists(samples[k]):
+            return table.error(
+                f"column {describe(table, k)} holds several values in a cell, which is no {role} id. "
+                f"Export one row for each {role}, as SQL's UNNEST does, or add --columns {role}=NAME."
+            )
     left = [k for k in live_columns(table) if k not in found.values() and contents.could_be_ids(samples[k])]
     labels = [k for k in left if fit(names[k], role)]
     problem = f"there is no {role} column"
     if labels:
         problem += f" with ids, only one with names, which {role}s may share"
-    offers = "".join(offer(table, found, role, k) for k in (labels or (left if len(left) < 3 else []))[:4])
+    left = [k for k in left if fit(names[k], "rating") < Fit.NAMED and not contents.holds_times(samples[k])]
+    left = [k for k in left if len(set(samples[k])) < max(len(table), contents.ENOUGH_ROWS)]  # not a row's id
+    if len(left) > 2:
+        left = [
+            k for k in left if len(set(samples[k])) > _MOST_WORDS and not contents.holds_names(samples[k])
+        ]
+    offers = "".join(offer(table, found, role, k) for k in (labels or left)[:6])
     return table.error(
         f"{problem}. {listing(table)} If one of them tells {role}s apart, add --columns {role}=NAME.{offers}"
     )
@@ -173,17 +234,19 @@ def _rule_out_ratings(table: RawTable, found: Choices, chosen: bool) -> None:
     A user who has `chosen` columns has seen the others, and is asked only about what could be ratings.
     """
     counts, ratings = [], []
-    for k, (name, sample) in enumerate(zip(_names(table), table.samples, strict=True)):
-        if k in found.values() or name in ("", "Unnamed: 0") or is_key_or_price(name):
-            continue
+    uncounted = {role: column for role, column in found.items() if role != "count"}
+    for k in sorted(_spare(table, found), key=lambda k: -fit(_names(table)[k], "count")):
+        name, sample = _names(table)[k], table.samples[k]
         numeric = len(contents.ratings(sample)) > 0 and not contents.holds_times(sample)
         if numeric and (fit(name, "count") or not contents.could_be_ratings(sample)):
             if not chosen and (fit(name, "count") or "event" not in found):
                 counts.append(offer(table, found, "count", k))
         elif numeric or fit(name, "rating") >= Fit.NAMED or ("event" not in found and _are_words(sample)):
-            ratings.append(offer(table, found, "rating", k))
-    if counts or ratings:
-        offers = "".join([*counts, *ratings][:6])
+            ratings.append(offer(table, uncounted, "rating", k))
+            if contents.looks_like_counts(sample):
+                ratings.append(offer(table, found, "count", k))
+    if ratings or (counts and found.get("count") is None):
+        offers = "".join([*counts[:3], *ratings[:6]])
         plain = f"\n  {option(table, {**found, 'rating': None})}   each row is one click, view or purchase"
         raise table.error(f"cannot tell whether it holds ratings or events. Choose one:{offers}{plain}")
 
@@ -200,16 +263,29 @@ def _mention_counts(table: RawTable, found: Choices) -> None:
             table.notes.append(Doubt(f"Check: column {describe(table, k)} may hold counts. {fix}."))
 
 
+def _rule_out_durations(table: RawTable, found: Choices, column: int) -> None:
+    """Small numbers under a name such as "time" may be a clock of their own, or how long something took."""
+    times = contents.times(table.samples[column])
+    vague = Fit.NONE < fit(_names(table)[column], "time") < Fit.SURE
+    if vague and len(times) >= contents.ENOUGH_ROWS and np.nanmax(times) < 1e6 and (np.diff(times) < 0).any():
+        raise table.error(
+            f"the times are too small to be dates, and may be durations. Choose one:"
+            f"{offer(table, found, 'time', column)}{_undated(table, found)}"
+        )
+
+
+def _undated(table: RawTable, found: Choices) -> str:
+    return f"\n  {option(table, {**found, 'time': None})}   go without times"
+
+
 def _rule_out_times(table: RawTable, found: Choices) -> None:
     """The detectors rely on times, so dates under an unknown name are not passed over."""
     free = [k for k in live_columns(table) if k not in found.values() and not is_other_time(_names(table)[k])]
     dated = [k for k in free if contents.holds_dates(table.samples[k])]
     if dated:
         offers = "".join(offer(table, found, "time", k) for k in dated[:6])
-        undated = f"\n  {option(table, {**found, 'time': None})}   go without times"
-        raise table.error(
-            f"it has dates, but none is named as the time of its row. Choose one:{offers}{undated}"
-        )
+        offers += _undated(table, found)
+        raise table.error(f"it has dates, but none is named as the time of its row. Choose one:{offers}")
 
 
 def _are_words(sample: contents.Sample) -> bool:

@@ -80,14 +80,16 @@ class Cells(NamedTuple):
         return np.where(np.isfinite(values), values + 0.0, np.nan)[self.codes]
 
     def as_ids(self) -> "Cells":
-        """Whole numbers that all went through floating point, as 7.0 or 7e+00, get their digits back.
+        """Whole numbers that went through floating point, as 7.0 or 7e+00, get their digits back.
 
-        E-mail addresses lose their letter case.
+        Some may have and some not, as when exports are joined. E-mail addresses lose their letter case.
         """
         if pc.match_substring(self.texts, "@").true_count:
             addresses = pc.match_substring_regex(self.texts, _EMAIL)
             return self.respell(pc.if_else(addresses, pc.utf8_lower(self.texts), self.texts))
-        if any(pc.match_substring_regex(part, _FLOATED).false_count for part in (self.texts[:9], self.texts)):
+        if not self._all_match(_FLOATED):
+            if pc.ends_with(self.texts, ".0").true_count and self._all_match(r"^$|^-?\d+(\.0)?$"):
+                return self.respell(pc.replace_substring_regex(self.texts, r"^(-?\d{1,15})\.0$", r"\1"))
             return self
         digits = [text and f"{float(text):.16g}" for text in self.texts.to_pylist()]
         exact = all(text.isdigit() and int(text) < 2**53 for text in digits if text)
@@ -97,6 +99,10 @@ class Cells(NamedTuple):
 
     def strings(self) -> Any:
         return self.texts.to_numpy(zero_copy_only=False)[self.codes]
+
+    def _all_match(self, pattern: str) -> bool:
+        parts = (self.texts[:9], self.texts)  # most columns fail at once
+        return not any(pc.match_substring_regex(part, pattern).false_count for part in parts)
 
     def _spread(self, marks: Any) -> Flags:
         if not marks.true_count:

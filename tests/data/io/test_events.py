@@ -95,6 +95,13 @@ def test_naming_the_user_and_the_item_hides_neither_stars_nor_returns():
         load(frame.assign(x=[5, 3, 4]), ReadOptions(columns="user=a,item=b"))
 
 
+def test_a_log_that_was_written_out_reads_back_with_its_counts(tmp_path):
+    ratings = load(saved(tmp_path, "log.csv", LOG), OPTIONS).ratings
+    again = load(ratings.events.to_frame(), ReadOptions(events=OPTIONS.events))
+    assert again.summary.digest == ratings.digest
+    assert list(load(ratings.events.to_frame()).ratings.values) == [1, 3, 1]
+
+
 def test_the_value_of_a_purchase_is_not_taken_for_a_rating():
     frame = pd.DataFrame(
         {"user": [1, 2, 3], "item": 7, "event": ["view", "buy", "buy"], "value": [None, 2, 5]}

@@ -41,6 +41,8 @@ def offers(columns):
         ({"user_id": np.where(USER < 4, 0, USER), "email": EMAIL, "item": ITEM}, "email,item"),
         ({"user_id": USER, "email": np.where(USER < 9, "", EMAIL), "item": ITEM}, "user_id,item"),
         ({"user_id": USER, "session_id": ROW // 2, "verified_buyer": ROW > 9, "item": ITEM}, "user_id,item"),
+        ({"Kundennummer": USER, "Artikelnummer": ITEM}, "Kundennummer,Artikelnummer"),
+        ({"user": USER, "item": ITEM, "user_type": "verified_buyer"}, "user,item"),
         ({"user": NAME, "movie": [f"Heat {k}" for k in ITEM]}, "user,movie"),
     ],
 )
@@ -55,9 +57,12 @@ def test_ids_fit_by_name_and_by_content(columns, used):
     [
         ({"user": USER, "content": TEXT}, "no item column"),
         ({"user": USER, "review_id": ROW}, "no item column"),
-        ({"order": ROW // 2, "item": ITEM}, "(?s)no user column.*--columns order,item,rating"),
+        ({"order": ROW // 2, "item": ITEM}, "(?s)no user column.*--columns user=order,item=item"),
         ({"user": USER, "title": "Fine by me", "body": TEXT}, "no item column"),
-        ({"reviewer": NAME, "item": ITEM}, "(?s)no user column with ids.*--columns reviewer,item,rating"),
+        ({"reviewer": NAME, "item": ITEM}, "(?s)no user column with ids.*--columns user=reviewer,item=item"),
+        ({"author": np.resize(["Anna", "Ben"], 120), "item": ITEM}, "no user column with ids"),
+        ({"user": USER, "product_id": [[k, 7] for k in ITEM.tolist()]}, "one row for each item"),
+        ({"user": USER, "items": [[{"sku": k}] for k in ITEM.tolist()]}, "one row for each item"),
         ({"first_name": [name[4] for name in NAME], "item": ITEM, "body": TEXT}, "no user column"),
     ],
 )
@@ -74,6 +79,9 @@ def test_text_and_display_names_are_not_ids(columns, message):
         {"stars": STARS[::-1]},
         {"date_reviewed": WRITTEN, "date_created": LATER},
         {"seen": WRITTEN},
+        {"time": ROW * 37 % 900},
+        {"item_id": ROW, "product_name": [f"Blue mug {k}" for k in ITEM]},
+        {"user_id": ROW, "customer_unique_id": USER},
         {"event_type": np.resize(["rating", "purchase"], 120)},
     ],
     ids=str,
@@ -91,12 +99,41 @@ def test_each_answer_to_a_question_gives_another_reading(more):
         {"date": WRITTEN.date, "created_at": WRITTEN, "reply_date": LATER},
         {"updatedat": LATER, "createdat": WRITTEN},
         {"eventdate": WRITTEN},
+        {"updateTime": LATER, "createTime": WRITTEN},
         {"time": WRITTEN.time, "date": WRITTEN},
         {"release_date": LATER, "watch_time": ROW, "watched_at": WRITTEN},
     ],
 )
 def test_the_time_is_that_of_the_rating(times):
     assert read(PLAIN | times).summary.digest == read(PLAIN | {"time": WRITTEN}).summary.digest
+
+
+@pytest.mark.parametrize(
+    "more",
+    [{"rating": 3 + ITEM / 10}, {"product_rating": ITEM % 5 + 1}, {"value": np.resize([1, 1, 1, 2, 4], 120)}],
+)
+def test_averages_and_quantities_are_not_taken_for_ratings(more):
+    columns = {"user": USER, "item": ITEM} | more
+    assert {read(columns, **each).summary.feedback for each in offers(columns)} == {"ratings", "events"}
+
+
+def test_what_describes_a_user_or_an_item_raises_no_question():
+    columns = {
+        "user": USER,
+        "item": ITEM,
+        "country": np.array(["de", "fr", "it"])[USER % 3],
+        "size": ITEM * 3,
+    }
+    assert read(columns).summary.events == 120
+
+
+def test_naming_the_kind_of_event_does_not_hide_ratings():
+    assert read(PLAIN | {"what": "review"}, columns="event=what").summary.feedback == "ratings"
+
+
+def test_a_missing_id_is_asked_about_first():
+    columns = {"user": USER, "venue": ROW % 30, "stars": STARS, "overall": STARS[::-1]}
+    assert offers(columns) == [{"columns": "user=user,item=venue"}]
 
 
 def test_roles_may_be_named_in_part_and_in_any_order():

@@ -1,5 +1,7 @@
 """Scales, times and repeated pairs."""
 
+from uuid import UUID
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -222,7 +224,15 @@ def with_busy_user(name, rows):
 
 @pytest.mark.parametrize(
     ("name", "rows"),
-    [("Guest", 25), ("[deleted]", 25), ("0", 45), ("ann", 200), ("7.6561E+16", 1), ("7.1e+16", 1)],
+    [
+        ("Guest", 25),
+        ("[deleted]", 25),
+        ("0", 45),
+        (str(UUID(int=0)), 25),
+        ("ann", 200),
+        ("7.6561E+16", 1),
+        ("7.1e+16", 1),
+    ],
 )
 def test_an_id_that_many_people_may_share_is_asked_about(name, rows):
     frame = with_busy_user(name, rows)
@@ -236,6 +246,33 @@ def test_an_id_that_many_people_may_share_is_asked_about(name, rows):
 @pytest.mark.parametrize(("name", "rows"), [("ann", 99), ("Guest", 3), ("0", 30)])
 def test_other_ids_are_one_person_each(name, rows):
     assert load(with_busy_user(name, rows)).summary.users == 11
+
+
+def test_a_crowd_repeats_items_and_a_long_profile_does_not():
+    rng = np.random.default_rng(0)
+    others = [(f"u{user}", item) for user in range(80) for item in rng.choice(150, 8, replace=False)]
+
+    def with_rows(items):
+        frame = pd.DataFrame(others + [("x", item) for item in items], columns=["user", "item"])
+        return load(frame.assign(rating=np.resize(STARS, len(frame))))
+
+    assert "taken as one person" in with_rows(range(140)).summary.doubts[0]
+    for items in (rng.choice(150, 140), rng.choice(30, 60)):
+        with pytest.raises(InputError, match="may stand for many people"):
+            with_rows(items)
+
+
+def test_an_item_that_stands_for_none_is_asked_about():
+    frame = pd.DataFrame({"user": np.arange(90) // 3, "item": ["mug", "hat", "(not set)"] * 30})
+    with pytest.raises(InputError, match=r"the item id '\(not set\)' has 30 rows"):
+        load(frame)
+    assert load(frame, ReadOptions(shared_ids="drop")).summary.items == 2
+    assert load(frame, ReadOptions(shared_ids="keep")).summary.items == 3
+
+
+def test_an_id_is_the_same_whether_or_not_it_was_saved_as_a_float():
+    frame = pd.DataFrame({"user": ["7", "7.0", "007", "8.0"], "item": range(4)})
+    assert sorted(load(frame).ratings.user_ids.names) == ["007", "7", "8"]
 
 
 @pytest.mark.parametrize("users", [np.array([2**56, 2**57], "float64"), np.array([2**25, 2**26], "float32")])
