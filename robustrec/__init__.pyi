@@ -4,6 +4,7 @@ from .api.budget import budget as budget
 from .api.detect import detect as detect
 from .api.gate import gate as gate
 from .api.inspect import inspect as inspect
+from .api.load import load as load
 from .api.protect import Protection as Protection
 from .api.protect import protect as protect
 from .api.recommend import recommend as recommend
@@ -24,7 +25,6 @@ from .data.events import Events as Events
 from .data.feedback import Explicit as Explicit
 from .data.feedback import Feedback as Feedback
 from .data.feedback import Implicit as Implicit
-from .data.loading import load as load
 from .data.ratings import Ratings as Ratings
 from .data.scale import Scale as Scale
 from .detectors.base import Detector as Detector

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from robustrec import load
-from robustrec.data.dataset import Dataset, ReadOptions
+from robustrec.data.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Source:
     sample: int | str = "100%"  # of the users, scored on clean data
 
     def read(self, folder: Path) -> Dataset:
-        return load(folder / self.path, ReadOptions(**self.reading))
+        return load(folder / self.path, **self.reading)
 
 
 _GROUPLENS = "GroupLens; Harper and Konstan 2015"

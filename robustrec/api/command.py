@@ -3,7 +3,7 @@
 import inspect
 import shlex
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, get_type_hints
@@ -30,6 +30,8 @@ def command(request: Callable[P, Q]) -> Callable[[Callable[[Q], R]], Callable[P,
     declared = {each.name: each for each in declarations(request)}
 
     def decorate(run: Callable[[Q], R]) -> Callable[P, R]:
+        request.__init__.__qualname__ = run.__name__  # for Python's own messages
+
         @wraps(run)
         def function(*arguments: P.args, **keywords: P.kwargs) -> R:
             if unknown := keywords.keys() - declared.keys():
@@ -73,7 +75,11 @@ def command_line(name: str, request: Any, **replaced: Any) -> str:
     values = {field.name: getattr(request, field.name) for field in fields(request)}
     if isinstance(request, ReadingOptions):
         values |= dict(read_options(request))
-    values, words = shareable(values | replaced, for_command), ["robustrec", name]
+    values |= replaced
+    if values.get("model") is not None:  # a command line can give settings only through a file
+        models = several(values["model"])
+        values["model"] = ["YOUR-MODEL.toml" if isinstance(each, Mapping) else each for each in models]
+    values, words = shareable(values, for_command), ["robustrec", name]
     for each in declarations(request):
         if each.option.changes_results and values[each.name] is not None:
             flag = [] if each.option.positional else [f"--{each.name.replace('_', '-')}"]

@@ -17,6 +17,7 @@ from robustrec.core.errors import InputError
 from robustrec.core.settings import Settings, validate
 from robustrec.core.sharing import shareable
 from robustrec.data.dataset import Dataset
+from robustrec.data.feedback import FeedbackName
 from robustrec.experiment.config.gate import Gate, Tolerance
 from robustrec.gates.baseline import compare
 from robustrec.gates.rules import judge
@@ -72,7 +73,7 @@ def gate(request: GateRequest) -> Results:
     else:
         against = _earlier_comparison(run)
 
-    judged = judge(run, list(dict.fromkeys([*rules.gate, *_read_gates(gates)])), against)
+    judged = judge(run, list(dict.fromkeys([*rules.gate, *_read_gates(gates, run.data.feedback)])), against)
     if judged.judgement is None and judged.passed:
         raise InputError(
             f"{where}: there is nothing to judge. Give --baseline or --gates, or add a [[gate]]."
@@ -86,12 +87,15 @@ def gate(request: GateRequest) -> Results:
     return judged
 
 
-def _read_gates(gates: object) -> tuple[Gate, ...]:
+def _read_gates(gates: object, feedback: FeedbackName) -> tuple[Gate, ...]:
     if gates is None:
         return ()
     if not isinstance(gates, str | Path):
         return validate(_Rules, {"gate": several(gates)}, "The gates").gate
-    tables = read_toml(locate("scenarios", str(gates))).get("gate")
+    keys = read_toml(locate("scenarios", str(gates)))
+    if feedback == "events" and isinstance(keys.get("events"), dict):
+        keys |= keys["events"]
+    tables = keys.get("gate")
     if not tables:
         raise InputError(f"{gates} has no [[gate]]. Add one, or give another file.")
     return validate(_Rules, {"gate": several(tables)}, str(gates)).gate

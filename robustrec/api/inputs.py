@@ -1,14 +1,14 @@
 """What every command does with its arguments before any work."""
 
 import warnings
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from robustrec.api.requests import Data, KnnOptions, ReadingOptions
 from robustrec.core.declarations import import_object
-from robustrec.core.errors import ReadingWarning
+from robustrec.core.errors import InputError, ReadingWarning
 from robustrec.core.registry import RECOMMENDERS
 from robustrec.core.settings import validate
 from robustrec.data.dataset import Dataset, ReadOptions
@@ -26,13 +26,18 @@ def several(value: Any) -> list[Any]:
 
 def read_options(request: ReadingOptions, under: Mapping[str, Any] | None = None) -> ReadOptions:
     """As the command line takes them, where `scale=(1, 5)` is "1:5". They are laid over those `under`."""
+    if isinstance(data := getattr(request, "data", None), Dataset):
+        if stated := _options(request, ReadingOptions):
+            raise InputError(f"The data has been read already. Give {min(stated)} to robustrec.load instead.")
+        return data.options
     return validate(
         ReadOptions, {**(under or {}), **_options(request, ReadingOptions)}, "The reading options"
     )
 
 
 def knn_options(request: KnnOptions) -> dict[str, Any]:
-    return _options(request, KnnOptions)
+    stated = {key: several(value) for key, value in _options(request, KnnOptions).items()}
+    return {key: values[0] if len(values) == 1 else values for key, values in stated.items()}
 
 
 def _options(request: object, group: type) -> dict[str, Any]:
@@ -41,9 +46,13 @@ def _options(request: object, group: type) -> dict[str, Any]:
 
 def read_data(data: Data, options: ReadOptions, base: Path = Path()) -> Dataset:
     dataset = read_quietly(data, options, base)
-    for doubt in dataset.summary.doubts:
-        warnings.warn(doubt, ReadingWarning, stacklevel=4)
+    warn_of(dataset.summary.doubts)
     return dataset
+
+
+def warn_of(doubts: Iterable[str]) -> None:
+    for doubt in doubts:
+        warnings.warn(doubt, ReadingWarning, stacklevel=5)
 
 
 def read_quietly(data: Data, options: ReadOptions, base: Path = Path()) -> Dataset:
@@ -79,6 +88,8 @@ def spelt(data: Data, dataset: Dataset) -> list[str]:
     """How a shared command line names the data."""
     if isinstance(dataset.source, str):  # a name, or a URL without its password
         return [dataset.source]
+    if data is dataset and dataset.source:
+        return [str(each) for each in several(dataset.source)]
     return [str(each) if isinstance(each, str | Path) else dataset.summary.name for each in several(data)]
 
 

@@ -128,13 +128,17 @@ class ReadingOptions:
 class KnnOptions:
     similarity: Annotated[
         str | Sequence[str] | None,
-        Option("pearson (default), cosine, pearson-classic or centred-cosine.", "NAME", _KNN),
+        Option(
+            "pearson (default), cosine, pearson-classic or centred-cosine.", "NAME", _KNN, repeatable=True
+        ),
     ] = None
     neighbours: Annotated[
-        int | Sequence[int] | None, Option("Use the K most similar users (default 200).", "K", _KNN)
+        int | Sequence[int] | None,
+        Option("Use the K most similar users (default 200).", "K", _KNN, repeatable=True),
     ] = None
     threshold: Annotated[
-        float | Sequence[float] | None, Option("Use every user more similar than T.", "T", _KNN)
+        float | Sequence[float] | None,
+        Option("Use every user more similar than T.", "T", _KNN, repeatable=True),
     ] = None
 
 
@@ -377,5 +381,12 @@ class GateRequest:
 @dataclass(frozen=True)
 class InspectRequest(ReadingOptions):
     """Show how a file is read."""
+
+    data: DataArgument
+
+
+@dataclass(frozen=True)
+class LoadRequest(ReadingOptions):
+    """Read data once, for several commands."""
 
     data: DataArgument

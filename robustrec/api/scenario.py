@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from robustrec.api.command import command, command_line
 from robustrec.api.gate import Baseline
@@ -15,6 +16,7 @@ from robustrec.api.inputs import (
     read_options,
     recommender_entries,
     spelt,
+    warn_of,
 )
 from robustrec.api.publish import run_output
 from robustrec.api.requests import EvaluateRequest, ScenarioRequest
@@ -54,7 +56,7 @@ def scenario(request: ScenarioRequest) -> Results:
     _refuse_data(source)
     workers, display = Workers(request.jobs, request.scheduler), Display(request.progress)
     changes = given(seed=request.seed, recommender=None if model is None else recommender_entries(model))
-    changes |= given(split=request.split, test=request.test and str(Path(request.test).absolute()))
+    changes |= _held_out(request)
     spec, name, base = read_scenario(source, changes)
     if model is not None and spec.folders:  # the caller's model is looked for in the working folder
         spec = spec.model_copy(update={"folders": spec.folders.model_copy(update={"recommender": "."})})
@@ -97,11 +99,11 @@ def evaluate(request: EvaluateRequest) -> Results:
         The quality of each recommender, and the differences between them.
     """
     workers, display = Workers(request.jobs), Display(request.progress)
-    stated = {key: getattr(request, key) for key in ("top", "split", "folds", "trials", "sample", "seed")}
+    stated = {key: getattr(request, key) for key in ("top", "folds", "trials", "sample", "seed")}
     with display.waiting("Reading the data"):
         dataset = read_data(request.data, read_options(request))
         models = _EVALUATED[dataset.ratings.feedback.name] if request.model is None else request.model
-        keys = given(**stated, test=request.test and str(Path(request.test).absolute()))
+        keys = given(**stated) | _held_out(request)
         spec = scenario_of(keys | {"recommender": recommender_entries(models, knn_options(request))})
         dataset, test = _with_test(dataset, spec)
         plan = Plan.build(spec.capped(request.cap), dataset.ratings, test=test)
@@ -109,6 +111,12 @@ def evaluate(request: EvaluateRequest) -> Results:
     display.announce(plan, dataset.summary)
     rerun = command_line("evaluate", request, data=spelt(request.data, dataset))
     return Job("evaluate", "evaluate", rerun, dataset, plan).run(run_plan, output, workers, display)
+
+
+def _held_out(request: ScenarioRequest | EvaluateRequest) -> dict[str, Any]:
+    if request.split and request.test:
+        raise InputError("A test file takes the place of a split. Give --test or --split, not both.")
+    return given(split=request.split, test=request.test and str(Path(request.test).absolute()))
 
 
 def _refuse_data(scenario: object) -> None:
@@ -135,6 +143,6 @@ def _scenario_data(request: ScenarioRequest, entry: DataEntry, base: Path) -> Da
 def _with_test(dataset: Dataset, spec: Scenario) -> tuple[Dataset, Ratings | None]:
     if spec.test is None:
         return dataset, None
-    test, notes = read_test(spec.test, dataset)
-    summary = dataset.summary.model_copy(update={"notes": (*dataset.summary.notes, *notes)})
+    test, summary = read_test(spec.test, dataset)
+    warn_of(summary.doubts[len(dataset.summary.doubts) :])
     return replace(dataset, summary=summary, paths=(*dataset.paths, Path(spec.test))), test

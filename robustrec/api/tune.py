@@ -66,6 +66,10 @@ def tune(request: TuneRequest) -> Tuning:
     metric = metrics.get(request.metric or names[0], request.metric)
     if metric is None or metric not in metrics.values():
         raise InputError(f"The metric cannot be {metric!r}. {suggest(metric, metrics.values())}")
+    if any(isinstance(value, list) for value in knn.values()):
+        raise InputError(
+            "`tune` takes one value of each user-kNN option. To compare several, use `evaluate`."
+        )
     entries = [entry | knn for entry in entries]
     spec = scenario_of(given(top=request.top, folds=request.folds, seed=request.seed, recommender=entries))
     plan = Plan.build(spec, dataset.ratings)

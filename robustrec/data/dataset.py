@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -82,6 +83,11 @@ class DataSummary(Settings):
     feedback: FeedbackName = "ratings"
     events: int | None = None  # the rows that were kept, whatever their counts and weights
 
+    def _repr_html_(self) -> str:
+        lines = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
+        counts = f"{self.size} by {self.users:,} users of {self.items:,} items"
+        return f"<p>{escape(self.name)}: {counts}.</p><ul>{lines}</ul>"
+
     @property
     def size(self) -> str:
         """As "1,000 ratings" or "1,000 events"."""
@@ -103,6 +109,9 @@ class Dataset:
     # What gives it again, with `options`: a built-in name, paths, or a URL less its password.
     source: str | Path | tuple[Path, ...] | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
+
+    def __repr__(self) -> str:
+        return f"Dataset({self.summary.name!r}: {self.summary.size} by {self.summary.users:,} users)"
 
     def copy_without(self, accounts: Flags) -> Copy:
         """The source in its own form, less the rows of the accounts marked by position."""

@@ -22,6 +22,9 @@ class Ids:
     def of(cls, names: Iterable[object]) -> Self:
         return cls(np.array([str(name) for name in names], dtype=object))
 
+    def __repr__(self) -> str:
+        return f"Ids({len(self):,})"
+
     def __len__(self) -> int:
         return len(self.names)
 

@@ -1,5 +1,6 @@
 """The one way in: a name, paths, a database, a DataFrame or a matrix becomes a Dataset."""
 
+import hashlib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -70,8 +71,8 @@ def load(source: Any, options: ReadOptions | None = None, base: Path = Path()) -
     return Dataset(ratings, summary, paths, copier, opened.address, options)
 
 
-def read_test(source: Any, data: Dataset, base: Path = Path()) -> tuple[Ratings, list[str]]:
-    """A fixed test file, read with the options of `data` and numbered as it is; and notes on the reading.
+def read_test(source: Any, data: Dataset, base: Path = Path()) -> tuple[Ratings, DataSummary]:
+    """A fixed test file, read with the options of `data` and numbered as it is; and the summary of both.
 
     Rows whose user or item `data` lacks are left out, since no model that is fitted to it can know them.
     """
@@ -100,7 +101,13 @@ def read_test(source: Any, data: Dataset, base: Path = Path()) -> tuple[Ratings,
         entries.notes.append(Doubt(f"Check: left {note}"))
     events = replace(events, user_ids=known.user_ids, item_ids=known.item_ids, users=users, items=items)
     ratings = merge(events.take(found), known.feedback, entries.notes)
-    return replace(ratings, item_info=known.item_info), list(map(str, entries.notes))
+    notes = {f"The test file: {note}": isinstance(note, Doubt) for note in entries.notes}
+    both = {
+        "digest": hashlib.sha256((known.digest + ratings.digest).encode()).hexdigest(),
+        "notes": (*data.summary.notes, *notes),
+        "doubts": (*data.summary.doubts, *(note for note, is_doubt in notes.items() if is_doubt)),
+    }
+    return replace(ratings, item_info=known.item_info), data.summary.model_copy(update=both)
 
 
 def _built_in(name: str, options: ReadOptions) -> Dataset:

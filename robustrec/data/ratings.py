@@ -105,6 +105,9 @@ class Ratings:
             log=_in_sequence(events, _repeats_in_order(events, order, first)) if feedback.keeps_log else None,
         )
 
+    def __repr__(self) -> str:
+        return f"Ratings({len(self):,} entries, {self.n_users:,} x {self.n_items:,}, {self.feedback})"
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -315,6 +318,6 @@ def _in_sequence(events: Events, by_pair: Indices) -> Events:
 
 
 def _by_time(users: Indices, times: Floats) -> Indices:
-    """The stable order by user and then by time."""
-    ranks, distinct = pd.factorize(times, sort=True, use_na_sentinel=False)
-    return pair_order(users, ranks, len(distinct))
+    """The stable order by user and then by time. Undated events come first, so none passes for the last."""
+    ranks, distinct = pd.factorize(times, sort=True)
+    return pair_order(users, ranks + 1, len(distinct) + 1)

@@ -95,6 +95,8 @@ class _RecordCollector:
         for attack in set(range(len(self.plan.attacks))) - unfinished - self.figures.keys():
             records = [self._record(name) for name in self._names(attack)]
             self.figures[attack] = self.clean[0].under_attack(attack, records)
+            if self.clean[1].failures:  # they will be made again, against clean trials that ran
+                continue
             self.checkpoint.save(f"attack-{attack}", self.figures[attack])
             for name in self._names(attack):
                 self.checkpoint.drop(name)

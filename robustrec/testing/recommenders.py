@@ -29,7 +29,8 @@ def check_recommender(
     """Raise PluginError at the first promise broken, in five fits on small `ratings`.
 
     The default is synthetic ratings, or events if the recommender requires what those ratings lack.
-    The other arguments are those of `load_recommender`.
+    `kind` is a name, a TOML file, "module:Class", a class, an object, or None for a `command`. `options` are
+    its keys, and `base` is the folder in which its files are looked for.
     """
     recommender = load_recommender(kind, options, base)
     ratings = _data_for(recommender) if ratings is None else ratings
@@ -60,7 +61,11 @@ def check_recommender(
         (moved.lists[0] < 0).all() and np.isnan(moved.predictions[0]).all(), "leave out an emptied account"
     )
     moved = moved._replace(lists=moved.lists - (moved.lists >= 0))
-    _demand(_same(moved, answer, users + 1), "be unchanged by users and items that have no ratings")
+    _demand(
+        _same(moved, answer, users + 1),
+        "be unchanged by users and items that have no ratings. Draw any chance from their ids, with "
+        "`ratings.item_ids.hash_keys(context.seed, 'a purpose')`, and not by position",
+    )
 
 
 def _data_for(recommender: Recommender) -> Ratings:

@@ -172,3 +172,48 @@ def test_the_command_line_names_the_file_that_attack_wrote(tmp_path):
     code, printed = command("attack", "demo-events", "--kind", "random", "--out", tmp_path)
 
     assert (code, "events.csv" in printed) == (0, True)
+
+
+def test_stored_results_of_events_meet_the_gates_for_events(tmp_path):
+    gates = "[[{}gate]]\nmetric = 'exposure@10'\nmax = {}\n"
+    (tmp_path / "gates.toml").write_text(gates.format("", 1) + gates.format("events.", 0.01))
+
+    assert not robustrec.gate(run(), gates=tmp_path / "gates.toml").passed
+
+
+@pytest.mark.parametrize(
+    ("events", "message"), [({"trails": 1}, "'trials'"), ({"data": {}}, "cannot hold data")]
+)
+def test_the_table_for_events_is_checked_on_any_data(events, message):
+    with pytest.raises(robustrec.InputError, match=message):
+        robustrec.scenario({"recommender": {"kind": "bias"}, "events": events})
+
+
+def test_a_test_file_counts_in_the_digest_and_its_doubts_are_shown(tmp_path):
+    pairs = LOG[["user", "item"]].drop_duplicates()
+    train, test = pairs.iloc[::2], pairs.iloc[1::2]
+    test = test[test["item"].isin(train["item"]) & test["user"].isin(train["user"])]
+    test.to_csv(tmp_path / "a.csv", index=False)
+    test.assign(item=test["item"].where(test["user"] < "3", "new")).to_csv(tmp_path / "b.csv", index=False)
+
+    first = robustrec.evaluate(train, "popularity", test=tmp_path / "a.csv", jobs=1)
+    with pytest.warns(robustrec.ReadingWarning, match="test rows whose user or item"):
+        second = robustrec.evaluate(train, "popularity", test=tmp_path / "b.csv", jobs=1)
+
+    assert first.data.digest != second.data.digest
+    with pytest.raises(robustrec.InputError, match="not both"):
+        robustrec.evaluate(train, test=tmp_path / "a.csv", split="time")
+
+
+def test_loaded_data_keeps_its_options_and_takes_no_others(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    LOG.to_csv("log.csv", index=False)
+    loaded = robustrec.load("log.csv", events="purchase=1")
+
+    results = robustrec.evaluate(loaded, {"kind": "covisit", "neighbours": 5}, trials=1, jobs=1)
+
+    assert results.rerun.startswith("robustrec evaluate log.csv --model YOUR-MODEL.toml")
+    assert "--events purchase=1" in results.rerun
+    assert len(repr(loaded) + repr(loaded.ratings)) < 300
+    with pytest.raises(robustrec.InputError, match="read already"):
+        robustrec.evaluate(loaded, events="view=1")

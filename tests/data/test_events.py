@@ -131,3 +131,9 @@ def test_a_test_file_is_parted_again_as_it_was_given():
 
     assert split.train(whole, 0).digest == train.digest
     assert split.held_out(whole, 0).tolist() == held.tolist()
+
+
+def test_an_undated_event_is_never_taken_for_the_last():
+    ratings = Ratings.of_events(events_of([(0, 0, 0, 1, np.nan), (0, 1, 0, 1, 5), (0, 2, 0, 1, 4)]), WEIGHTS)
+
+    assert ratings.keeping(LeaveLast().held_out(ratings, 0)).items.tolist() == [1]

@@ -51,7 +51,9 @@ def test_declares_what_it_catches_and_misses(name):
 
 def test_ranks_crude_fakes_first_and_explains_each_flag(name):
     found = findings(name)
-    assert np.mean(np.argsort(-found.scores)[:20] >= 300) >= 0.5  # chance is 0.06
+    assert np.mean(np.argsort(-found.scores)[:20] >= 300) >= 0.5, (
+        "crude fakes must rank first; chance is 0.06"
+    )
     assert sorted(found.reasons) == list(np.flatnonzero(found.flagged))
     assert all(found.reasons.values())
 

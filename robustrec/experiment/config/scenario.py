@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from robustrec.attacks.base import FEW_TARGETS
 from robustrec.core.declarations import locate, read_toml
+from robustrec.core.errors import InputError
 from robustrec.core.settings import Amount, Settings, parse_amount, parse_share, validate
 from robustrec.data.dataset import ReadOptions
 from robustrec.data.feedback import Goal
@@ -152,6 +153,19 @@ class Scenario(Settings):
                 raise ValueError(f"less_clean needs the longest list. Gate worst-exposure@{self.tops[-1]}")
         return self
 
+    @model_validator(mode="after")
+    def _events_are_valid(self) -> Self:
+        if fixed := (self.events or {}).keys() & {"data", "events"}:
+            raise ValueError(
+                f"[events] cannot hold {min(fixed)}, as it applies once the data is read. Move it"
+            )
+        try:
+            if self.events is not None:
+                self._for_events()
+        except InputError as error:
+            raise ValueError(str(error).removesuffix(".")) from None
+        return self
+
     def capped(self, cap: float | str | None) -> Self:
         """With this cap, if one is given, on every recommender in place of any other."""
         if cap is None:
@@ -164,8 +178,11 @@ class Scenario(Settings):
         """With the table `events` laid over its keys where the data holds events, and left out otherwise."""
         if self.events is None or ratings.feedback.name != "events":
             return self.model_copy(update={"events": None})
+        return self._for_events()
+
+    def _for_events(self) -> "Scenario":
         stated = {key: getattr(self, key) for key in self.model_fields_set - {"events"}}
-        return validate(Scenario, stated | self.events, "The scenario's [events]")
+        return validate(Scenario, stated | (self.events or {}), "[events]")
 
     def split_of(self, ratings: Ratings) -> Split:
         if self.split == "time":

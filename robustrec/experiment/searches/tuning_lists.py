@@ -13,8 +13,14 @@ from robustrec.experiment.run.fold import forget_folds
 from robustrec.experiment.run.trial import run_trial
 from robustrec.experiment.searches.tuning import halves
 from robustrec.metrics.quality import estimate_lists
+from robustrec.metrics.registry import metrics_in
 
-LIST_METRICS = ("list-ndcg", "list-recall", "list-precision")
+# The first is the default. Folds hold out many items a user, so the hit rates are not among them.
+LIST_METRICS = list(
+    dict.fromkeys(
+        ["list-ndcg", *(each.name for each in metrics_in("lists") if each.per_user and not each.one_held_out)]
+    )
+)
 # For each recommender, the setting that matters most and the values to try. Its default is tried too.
 GRIDS: dict[str, tuple[str, tuple[float, ...]]] = {
     "covisit": ("item_discount", (0.0, 0.2, 0.4, 0.6, 0.8)),

@@ -59,7 +59,7 @@ def _markdown(blocks: list[dict[str, Any]]) -> Iterator[str]:
                 yield "\n".join(f"- {_escaped(line)}" for line in block["lines"])
             case "table":
                 rows = [
-                    [f"{cell['text']}: {cell['note']}" if cell["note"] else cell["text"] for cell in row]
+                    [": ".join(filter(None, [cell["text"], cell["note"]])) for cell in row]
                     for row in block["rows"]
                 ]
                 head, *body = (

@@ -163,7 +163,8 @@ def test_profiles_of_events_keep_their_order_and_repeats(text, tmp_path):
 
 def test_a_test_file_is_numbered_as_the_data_is(tmp_path):
     data = load(saved(tmp_path, "train.txt", LISTS))
-    test, notes = read_test(saved(tmp_path, "test.txt", "3 100 93\n1 99 1234\n"), data)
+    test, summary = read_test(saved(tmp_path, "test.txt", "3 100 93\n1 99 1234\n"), data)
+    notes = summary.notes
     assert test.item_ids is data.ratings.item_ids
     assert test.events.to_frame()[["user", "item"]].to_numpy().tolist() == [
         ["1", "99"],

@@ -7,6 +7,8 @@ import pytest
 import robustrec
 from robustrec.api.files import Output
 from robustrec.core.errors import InputError
+from robustrec.experiment.run.trial import run_trial
+from robustrec.recommenders.baselines import Popularity
 from tests.experiment.stand_ins import FRAME, detector, small_scenario
 
 SCENARIO = small_scenario(detector=detector("CountsScans"))
@@ -99,3 +101,27 @@ def test_two_runs_cannot_share_a_folder(scans, tmp_path):
         pytest.raises(InputError, match="Another run"),
     ):
         scans()
+
+
+def test_figures_made_against_a_failed_clean_trial_are_not_kept(tmp_path, monkeypatch):
+    keys = {"trials": 1, "attack": {"kind": ["random", "average"]}, "recommender": {"kind": "popularity"}}
+
+    def run(out, trials, clean_fails=False):
+        left = iter(range(trials))
+
+        def interrupted(plan, trial, threads):
+            if next(left, None) is None:
+                raise KeyboardInterrupt
+            with monkeypatch.context() as patch:
+                if clean_fails and trial.attack is None:
+                    patch.setattr(Popularity, "fit", lambda *_: 1 / 0)
+                return run_trial(plan, trial, threads)
+
+        monkeypatch.setattr("robustrec.experiment.runner.run_trial", interrupted)
+        return robustrec.scenario(keys, data=FRAME, out=out, jobs=1)
+
+    for trials, clean_fails in ((2, True), (1, False)):
+        with pytest.raises(KeyboardInterrupt):
+            run(tmp_path, trials, clean_fails)
+
+    assert run(tmp_path, 3).rows == run(None, 3).rows
