@@ -4,24 +4,30 @@ A target's vector is a regression on those who have it. Fakes that are alike giv
 own, which reaches nobody. Fakes that are a varied sample of an audience point it at that audience.
 """
 
+from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
-from numpy.random import Generator
 
 from robustrec.attacks.engines.greedy.panel import Panel
 from robustrec.data.arrays import Floats, Indices
 from robustrec.recommenders.factors.ials import ImplicitALS
 
-_STARTS, _STEPS = 16, 12  # directions that are tried, and the steps that improve each
-_USERS = 3_000
+_STARTS, _STEPS = 32, 12  # directions that are tried, and the steps that improve each
 _SOFTNESS = 0.15  # of the smooth count of users, as a share of the usual score that enters a list
-_LENGTH = 0.7  # of the vector at which the ridge on the targets and that on the fakes balance
+# The square of a target's vector, as a share of that at which the ridges on targets and on fakes balance.
+# Genuine users give way, which the balance leaves out.
+_LENGTH = 0.5
+_WIDER = 1.4  # fakes pass for somewhat more users than they can reach
+_DISTINCT = 0.6  # two directions with a higher cosine than this aim at one audience
 _AUDIENCE = 0.02, 0.5  # the least and the most, as shares of the users
 
 
-def audience_counts(panel: Panel, targets: Indices, accounts: int, rng: Generator) -> Floats:
-    """For each item, how many users have it among those whom so many accounts should aim at."""
+def audience_counts(panel: Panel, targets: Indices, accounts: int) -> Iterator[Floats]:
+    """For each audience that so many accounts could aim at, the best first: its share in each item.
+
+    Every user of the audience counts the same, however long their history.
+    """
     known = panel.known
     if "factors" not in panel.memory:
         recommender = cast(ImplicitALS, panel.recommender)
@@ -32,21 +38,26 @@ def audience_counts(panel: Panel, targets: Indices, accounts: int, rng: Generato
         panel.memory["factors"] = users, items, whitened, float(np.median(np.linalg.eigvalsh(gram)))
     users, items, whitened, usual_cost = panel.memory["factors"]
 
-    bars = panel.bars(len(targets))[:_USERS]
-    asked, bars = panel.users[:_USERS][bars > 0], bars[bars > 0]
+    bars = panel.bars(len(targets))
+    asked, bars = panel.users[bars > 0], bars[bars > 0]
     if not len(asked):
-        return known.item_counts.astype(float)
+        yield known.item_counts.astype(float)
+        return
     gaps = (bars - users[asked] @ items[targets].mean(axis=0))[:, None].astype(np.float32)
     length = np.sqrt(_LENGTH * usual_cost * np.sqrt(accounts / len(targets)))
     sample, softness = whitened[asked] * np.float32(length), np.float32(_SOFTNESS * np.median(bars))
-    directions = _unit(sample[rng.integers(len(sample), size=_STARTS)].T)
+    directions = _unit(sample[:_STARTS].T)
     for _ in range(_STEPS):
         slopes = 1 - np.tanh((sample @ directions - gaps) / (2 * softness)) ** 2
         directions = _unit(directions + _unit(sample.T @ slopes))
     reaches = (1 + np.tanh((sample @ directions - gaps) / softness)).mean(axis=0) / 2
-    lifts = whitened @ directions[:, reaches.argmax()]
-    aimed_at = lifts >= np.quantile(lifts, 1 - np.clip(reaches.max(), *_AUDIENCE))
-    return np.bincount(known.items[aimed_at[known.users]], minlength=known.n_items).astype(float)
+    taken: list[int] = []
+    for best in np.argsort(-reaches, kind="stable"):
+        if not (directions[:, best] @ directions[:, taken] > _DISTINCT).any():
+            taken.append(int(best))
+            lifts = whitened @ directions[:, best]
+            aimed_at = lifts >= np.quantile(lifts, 1 - np.clip(_WIDER * reaches[best], *_AUDIENCE))
+            yield known.matrix(np.ones(len(known), np.float32)).T @ (aimed_at / np.maximum(known.user_counts, 1))
 
 
 def _unit(columns: Floats) -> Floats:

@@ -20,7 +20,10 @@ from robustrec.data.ratings import Ratings
 
 SURROGATES = (*RULES, "ials", "popularity")
 _LENGTHS = 5  # that are compared, from one anchor to the most
-_POOL = 1_000  # the audience's commonest items, from which fakes draw
+_PANEL_PAIRS, _PANEL_USERS = 60_000, (1_000, 6_000)
+_FACTOR_PANEL = 10_000  # users; a direction among 64 factors would fit the noise of fewer
+_POOL = 3_000  # the audience's commonest items, from which fakes draw
+_POSING_LENGTH = 0.75  # of the median; the target of a longer profile needs only a short vector to fit it
 _ANCHOR_DISCOUNT = 0.3  # a vote weighs less, the more users the voting item has
 
 
@@ -32,6 +35,7 @@ class GreedyEngine(Engine):
     tries: int = Field(
         default=4, ge=1
     )  # the most refits; with 1 it trusts its first proposal, and makes none
+    audience: int = Field(default=1, ge=1)  # against `ials`: which of the best audiences it aims at first
     focus: float = Field(default=1.0, ge=0, le=8)  # against `ials`: the more, the more alike the profiles
 
     @model_validator(mode="after")
@@ -41,7 +45,10 @@ class GreedyEngine(Engine):
         return self
 
     def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:
-        panel = Panel.of(known, self.surrogate.build(), self.top)
+        size = int(np.clip(_PANEL_PAIRS * known.n_users // len(known), *_PANEL_USERS))
+        if self.surrogate.kind == "ials" and campaign.goal == "push":
+            size = _FACTOR_PANEL
+        panel = Panel.of(known, self.surrogate.build(), self.top, size)
         proposals = list(islice(self._proposals(panel, campaign, rng), self.tries))
         if len(proposals) == 1:
             return proposals[0]
@@ -75,13 +82,13 @@ class GreedyEngine(Engine):
             yield with_dealt(campaign.deal_targets(known), each.anchors, takers, usual_count(known))
 
     def _posing(self, panel: Panel, campaign: Campaign, rng: Generator) -> Iterator[Profiles]:
-        known, usual = panel.known, median_length(panel.known)
-        counts = audience_counts(panel, campaign.targets, campaign.accounts, rng)
-        pool = by_merit(known, counts, campaign.targets)[:_POOL]
-        odds = (np.maximum(counts[pool], 0.5) / max(counts.max(), 1)).astype(np.float32)
-        for length, focus in ((usual // 2, 1), (usual // 2, 2), (2 * usual, 2), (usual // 5, 1), (usual, 4)):
-            each, sharpened = campaign.room(known, max(length, 1)), odds ** (focus * self.focus) + 1e-30
-            yield with_drawn(campaign.deal_targets(known), pool, sharpened, each, usual_count(known), rng)
+        known = panel.known
+        each = campaign.room(known, max(round(_POSING_LENGTH * median_length(known)), 1))
+        audiences = list(islice(audience_counts(panel, campaign.targets, campaign.accounts), self.audience + self.tries))
+        for counts in audiences[self.audience - 1 :] or audiences[-1:]:
+            pool = by_merit(known, counts, campaign.targets)[:_POOL]
+            odds = (counts[pool] / max(counts.max(), 1)) ** self.focus + 1e-30
+            yield with_drawn(campaign.deal_targets(known), pool, odds, each, usual_count(known), rng)
 
 
 def _displacing(panel: Panel, campaign: Campaign) -> Iterator[Profiles]:

@@ -13,7 +13,6 @@ from robustrec.data.hashing import derive_seed
 from robustrec.data.ratings import Ratings
 from robustrec.recommenders.base import Answer, Context, Model, Query, Recommender
 
-_PANEL_PAIRS, _PANEL_USERS = 60_000, (1_000, 6_000)
 _TRIED_USERS = 2_000  # of the panel, on whom a whole campaign is tried
 BEYOND = 15  # places past the end of a list, where the target's rivals wait
 # Fixed, so that every campaign on the same data can share one fit. No defender has this seed.
@@ -25,20 +24,20 @@ class Panel:
     known: Ratings
     recommender: Recommender
     top: int
+    size: int  # the most users
     users: Indices  # in an order drawn by lot
     memory: dict[Any, Any] = field(default_factory=dict)  # what the methods have worked out from it
 
     @classmethod
-    def of(cls, known: Ratings, recommender: Recommender, top: int) -> Self:
+    def of(cls, known: Ratings, recommender: Recommender, top: int, size: int) -> Self:
         """The search forges hundreds of campaigns from the same data, so the last panel is kept."""
         last = _LAST.get(known)
-        if last is None or (last.recommender, last.top) != (recommender, top):
+        if last is None or (last.recommender, last.top, last.size) != (recommender, top, size):
             recommender.check_size(known)
             active = np.flatnonzero(known.user_counts)
-            size = np.clip(_PANEL_PAIRS * len(active) // len(known), *_PANEL_USERS)
             users = active[np.argsort(known.user_ids.hash_keys(_SEED, "panel")[active])[:size]]
             # A copy, or the panel would keep its own key alive.
-            last = _LAST[known] = cls(replace(known, log=None), recommender, top, users.astype(np.int32))
+            last = _LAST[known] = cls(replace(known, log=None), recommender, top, size, users.astype(np.int32))
         return last
 
     @cached_property
