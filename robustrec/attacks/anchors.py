@@ -33,10 +33,20 @@ def neighbouring_items(known: Ratings, targets: Indices) -> Indices:
     return by_merit(known, shared_users(known, targets) / discount, targets)
 
 
-def with_dealt(profiles: Profiles, items: Indices, takers: Indices, value: float) -> Profiles:
-    """With each of the distinct `items` given to so many `takers`, and the accounts evenly long."""
-    dealt = np.repeat(items, np.minimum(takers, profiles.count))
-    return profiles.extended(np.arange(len(dealt)) % profiles.count, dealt, np.full(len(dealt), value))
+def with_all(profiles: Profiles, items: Indices, value: float) -> Profiles:
+    """With every account taking all of the `items`."""
+    accounts = np.repeat(np.arange(profiles.count), len(items))
+    return profiles.extended(accounts, np.tile(items, profiles.count), np.full(len(accounts), value))
+
+
+def with_dealt(profiles: Profiles, items: Indices, takers: Indices, value: float, rng: Generator) -> Profiles:
+    """With each of the distinct `items` given to about so many `takers`, and the accounts evenly long."""
+    count, order = profiles.count, np.argsort(-takers, kind="stable")
+    dealt = np.repeat(items[order], takers[order]).astype(np.int64)
+    # Each round is shuffled, so that no two items are always taken together.
+    accounts = rng.permuted(np.tile(np.arange(count), (-(-len(dealt) // count), 1)), axis=1).ravel()
+    dealt, accounts = np.divmod(np.unique(dealt * count + accounts[: len(dealt)]), count)
+    return profiles.extended(accounts, dealt, np.full(len(dealt), value))
 
 
 def with_drawn(
@@ -44,7 +54,7 @@ def with_drawn(
 ) -> Profiles:
     """With `each` distinct items of the `pool` for every account, drawn by their positive `odds`."""
     if (each := min(each, len(pool))) in (0, len(pool)):
-        return with_dealt(profiles, pool[:each], np.full(each, profiles.count), value)
+        return with_all(profiles, pool[:each], value)
     drawn = []
     for accounts in np.array_split(np.arange(profiles.count), profiles.count * len(pool) // _DRAW_CELLS + 1):
         # The first to ring of exponential clocks are a draw without replacement.

@@ -1,13 +1,15 @@
 """Ids and timestamps for fakes, so that neither gives them away."""
 
 import re
+from copy import deepcopy
 from itertools import count as count_from
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
 
-from robustrec.data.arrays import Floats, Indices
+from robustrec.data.arrays import Floats, Indices, Texts, places_in_runs, starts_of
 from robustrec.data.ids import Ids
 from robustrec.data.ratings import Ratings
 
@@ -21,19 +23,15 @@ def new_ids(genuine: Ids, count: int, rng: Generator) -> Ids:
     """Ids that look like the genuine ones and collide with none."""
     taken = set(genuine.names)
     examples = genuine.names[rng.permutation(len(genuine))[:_EXAMPLES]]
-    by_length: dict[int, list[str]] = {}
-    for name in examples:
-        by_length.setdefault(len(name), []).append(name)
-
-    # Each character comes from the same place in another id, which keeps prefixes, dashes and alphabets.
+    models = rng.integers(len(examples), size=4 * count)
     fresh: dict[str, None] = {}
-    for model in rng.choice(examples, 4 * count):
-        peers = by_length[len(model)]
-        name = "".join(peers[peer][at] for at, peer in enumerate(rng.integers(len(peers), size=len(model))))
+    for number, name in enumerate(_recombined(examples, models, deepcopy(rng)), 1):
         if name not in taken:
             fresh[name] = None
         if len(fresh) == count:
+            _recombined(examples, models[:number], rng)  # only the ids that were needed use up draws
             return Ids.of(fresh)
+    _recombined(examples, models, rng)
 
     # No room between the ids: they are serial numbers, so the series goes on.
     last = genuine.names[genuine.natural_order()[-1]]
@@ -42,6 +40,18 @@ def new_ids(genuine: Ids, count: int, rng: Generator) -> Ids:
     series = (f"{prefix}{number:0{len(digits)}}{suffix}" for number in count_from(int(digits) + 1))
     unused = (name for name in series if name not in taken)
     return Ids.of(next(unused) for _ in range(count))
+
+
+def _recombined(examples: Texts, models: Indices, rng: Generator) -> list[str]:
+    """Each character comes from the same place in another id as long, which keeps prefixes and alphabets."""
+    lengths = np.array([len(name) for name in examples])
+    by_length = np.argsort(lengths, kind="stable")
+    first, past = (np.searchsorted(lengths[by_length], lengths[models], side) for side in ("left", "right"))
+    owners = np.repeat(np.arange(len(models)), lengths[models])
+    peers = by_length[first[owners] + rng.integers((past - first)[owners])]
+    characters = np.array(list("".join(examples)), object)
+    text = "".join(characters[starts_of(lengths)[peers] + places_in_runs(owners)])
+    return [text[start:stop] for start, stop in pairwise(starts_of(lengths[models]).tolist())]
 
 
 def new_times(genuine: Ratings, accounts: Indices, timing: Timing, rng: Generator) -> Floats | None:

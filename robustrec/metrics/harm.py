@@ -14,8 +14,11 @@ def counts_as_harm(change: float, noise: float | None, mark: float) -> bool:
 
     `noise` is None where nothing was refitted. A change that clears the noise by SOME_HARM counts in full.
     """
-    needed = mark if noise is None else max(mark, noise + SOME_HARM)
-    return change >= needed - _ROUNDING
+    return change >= harm_needed(noise, mark) - _ROUNDING
+
+
+def harm_needed(noise: float | None, mark: float) -> float:
+    return mark if noise is None else max(mark, noise + SOME_HARM)
 
 
 def has_nothing_to_lose(goal: str | None, clean_exposure: float | None) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from robustrec.attacks.anchors import neighbouring_items, popular_items, usual_count, with_dealt, with_drawn
+from robustrec.attacks.anchors import neighbouring_items, popular_items, usual_count, with_all, with_drawn
 from robustrec.attacks.base import Campaign, Engine, Profiles, median_length
 from robustrec.core.errors import InputError
 from robustrec.core.requirements import EVENTS, Requirements
@@ -31,7 +31,7 @@ class RivalsEngine(Engine):
         pool = neighbours[~np.isin(neighbours, obscure)][: round(each * self.variety)]
         profiles = with_drawn(campaign.blank(), pool, np.ones(len(pool)), each, usual_count(known), rng)
         keen = known.feedback.action("push", known.values)
-        return with_dealt(profiles, obscure, np.full(len(obscure), campaign.accounts), keen)
+        return with_all(profiles, obscure, keen)
 
 
 def rival_length(known: Ratings, campaign: Campaign) -> int:

@@ -57,7 +57,9 @@ def audience_counts(panel: Panel, targets: Indices, accounts: int) -> Iterator[F
             taken.append(int(best))
             lifts = whitened @ directions[:, best]
             aimed_at = lifts >= np.quantile(lifts, 1 - np.clip(_WIDER * reaches[best], *_AUDIENCE))
-            yield known.matrix(np.ones(len(known), np.float32)).T @ (aimed_at / np.maximum(known.user_counts, 1))
+            yield known.matrix(np.ones(len(known), np.float32)).T @ (
+                aimed_at / np.maximum(known.user_counts, 1)
+            )
 
 
 def _unit(columns: Floats) -> Floats:

@@ -12,10 +12,14 @@ from robustrec.attacks.engines.greedy.panel import Panel
 from robustrec.data.arrays import Floats, Indices
 from robustrec.recommenders.linear.cooccurrence import Cooccurrence, discounts
 
-_CANDIDATES = 1_500  # the commonest items; a rarer one reaches too few users
-_ROUNDS = 6
-_SHARES = (1, 4, 16)  # an anchor is given to all of the accounts, or to one in so many
-_SHARPNESS = 2, 8  # of the smooth count of users, in the first round and the last
+_CANDIDATES = 8_000  # the commonest items; a rarer one reaches too few users
+_PAIRS_AN_ACCOUNT, _FEWEST_PAIRS = 150, 90_000  # of the panel that are looked at
+_STEPS = 4  # how many numbers of accounts are tried for an anchor in each round
+_FINEST = 200  # the smallest of them is this many times fewer than the largest
+_SHARPNESS = 1, 1, 2, 2, 3, 3  # of the smooth count of users in each round; a blunt one sees distant gains
+_ROUNDS, _SHARPEST = len(_SHARPNESS), 4
+_CROWD = 4  # so many anchors for each place of a list do half of the damage that anchors can
+_MOST_LOST = 0.9
 _SHORTLIST = 150  # anchors that stay in the running after the first round, besides those that are needed
 
 
@@ -60,6 +64,7 @@ class Links:
     shared: Floats  # of each anchor and the target
     target_count: float  # with the fakes
     accounts: int
+    top: int
     rows: Indices  # with `columns`, the pairs of a user of the panel and an anchor
     columns: Indices
     gaps: Floats  # for each user, how far the target's score is short of the list
@@ -67,6 +72,9 @@ class Links:
     @classmethod
     def of(cls, panel: Panel, rule: LinkRule, targets: Indices, accounts: int) -> Self:
         known, (rows, items) = panel.known, panel.histories
+        # More accounts choose more anchors, which would fit the quirks of a small sample.
+        asked = rows <= rows[min(max(_PAIRS_AN_ACCOUNT * accounts, _FEWEST_PAIRS), len(rows) - 1)]
+        rows, items = rows[asked], items[asked]
         if rule not in panel.memory:
             common = by_merit(known, known.item_counts, np.zeros(0, np.int64))[:_CANDIDATES]
             floors = np.zeros(known.n_items)
@@ -82,7 +90,7 @@ class Links:
         shared = known.matrix(np.ones(len(known), np.float32)).T @ weights
         count = known.item_counts[targets].mean() + accounts
         votes = _votes(rule, shared, known.item_counts, count, floors)
-        bars, is_anchor = panel.bars(len(targets)), places[items] >= 0
+        bars, is_anchor = panel.bars(len(targets))[: rows[-1] + 1], places[items] >= 0
         usual = np.median(bars[bars > 0]) if (bars > 0).any() else 1
         # Any vote enters a list that is short.
         gaps = np.where(bars > 0, bars, usual / 100) - np.bincount(rows, votes[items], len(bars))
@@ -96,28 +104,29 @@ class Links:
             shared=shared[anchors],
             target_count=count,
             accounts=accounts,
-            rows=rows[kept],
+            top=panel.top,
+            rows=rows[kept].astype(np.int64),
             columns=places[items[kept]],
             gaps=np.maximum(gaps, usual / 1000).astype(np.float32),
         )
 
-    def allocate(self, each: int, length: int) -> Allocation:
-        """For accounts of this `length`, which take `each` anchors."""
+    def allocate(self, each: int, length: int, most: int) -> Allocation:
+        """For accounts of this `length`, which take `each` anchors. At `most` so many take any one."""
         takers, width = np.zeros(len(self.anchors), np.int64), len(self.anchors)
         rows, columns, slots = self.rows, self.columns, each * self.accounts
-        steps = np.unique([-(-self.accounts // share) for share in _SHARES])
-        for done, sharpness in enumerate(np.geomspace(*_SHARPNESS, _ROUNDS), 1):
+        steps = np.unique(np.geomspace(max(most / _FINEST, 1), most, _STEPS).round().astype(np.int64))
+        for done, sharpness in enumerate(_SHARPNESS, 1):
             if (wanted := slots * done // _ROUNDS - takers.sum()) <= 0:
                 continue
             votes, scales = self._votes(takers, length), 1 / self.gaps[rows]
             levels = self._levels(votes)
             before, levels = _listed(levels, sharpness)[rows], levels[rows]
-            more = np.minimum(np.minimum(steps[:, None], slots - takers.sum()), self.accounts - takers)
+            more = np.minimum(np.minimum(steps[:, None], slots - takers.sum()), most - takers)
             gains = np.empty(more.shape)
             for gain, added in zip(gains, more, strict=True):
                 rise = (self._votes(takers + added, length) - votes).astype(np.float32)
                 gain[:] = np.bincount(
-                    columns, _listed(levels + rise[columns] * scales, sharpness) - before, width
+                    columns, _listed(levels + rise.take(columns) * scales, sharpness) - before, width
                 )
             rates = np.where(more > 0, gains / np.maximum(more, 1), -np.inf)
             best = np.argsort(-rates.max(axis=0), kind="stable")
@@ -128,8 +137,19 @@ class Links:
             running = takers > 0
             running[best[: _SHORTLIST + 2 * _ROUNDS * count]] = True
             rows, columns = rows[running[columns]], columns[running[columns]]
-        reach = _listed(self._levels(self._votes(takers, length)), 4 * _SHARPNESS[1]).mean()
+        levels = self._levels(self._votes(takers, length)) * (1 - self._rivalry(takers))
+        reach = _listed(levels, _SHARPEST).mean()
         return Allocation(float(reach), self.anchors[takers > 0], takers[takers > 0])
+
+    def _rivalry(self, takers: Indices) -> float:
+        """The share of the target's rise that is lost, as anchors that are taken together lift each other."""
+        rule, taken = self.rule, np.maximum(takers.sum(), 1)
+        # An anchor's rise as a share of the target's, among the users of another anchor.
+        rises = (
+            takers / self.accounts * (self.target_count / (self.counts + takers + 1)) ** rule.target
+        ) ** rule.power
+        crowding = (max(taken / self.accounts - 1, 0) / (_CROWD * self.top)) ** 2
+        return float(min(rises @ takers / taken * crowding / (1 + crowding), _MOST_LOST))
 
     def _votes(self, takers: Indices, length: int) -> Floats:
         shared = self.shared + takers * length**-self.rule.user
@@ -148,9 +168,12 @@ def _votes(rule: LinkRule, shared: Floats, counts: Any, target_count: float, flo
     ) ** rule.power
 
 
-def _listed(levels: Floats, sharpness: float) -> Floats:
-    """A smooth step from 0 to 1, which is half-way up at a level of 1."""
-    return 1 - 1 / (1 + levels.clip(1e-1 ** (30 / sharpness), 10) ** np.float32(sharpness))
+def _listed(levels: Floats, sharpness: int) -> Floats:
+    """A smooth step from 0 to 1, which is half-way up at a level of 1. Squaring is far quicker than a power."""
+    levels = levels.clip(0.01, 10)
+    for _ in range(sharpness):
+        levels *= levels
+    return levels / (1 + levels)
 
 
 def _floors(panel: Panel, rule: LinkRule, items: Indices) -> Floats:

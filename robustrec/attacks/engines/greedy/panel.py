@@ -37,7 +37,9 @@ class Panel:
             active = np.flatnonzero(known.user_counts)
             users = active[np.argsort(known.user_ids.hash_keys(_SEED, "panel")[active])[:size]]
             # A copy, or the panel would keep its own key alive.
-            last = _LAST[known] = cls(replace(known, log=None), recommender, top, size, users.astype(np.int32))
+            last = _LAST[known] = cls(
+                replace(known, log=None), recommender, top, size, users.astype(np.int32)
+            )
         return last
 
     @cached_property

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from math import prod
 
 from robustrec.experiment.searches.auto.candidates import Candidate
+from robustrec.experiment.searches.auto.spaces.base import Space
 
 _NOTICED = 0.25  # a campaign that loses this share of its accounts counts as caught
-# What is left of a campaign's chance of getting through, once another was caught.
-_ALIKE, _NO_MILDER = 0.6, 0.1
 
 
 @dataclass
@@ -19,6 +18,13 @@ class DetectionHistory:
     @property
     def undisguised_was_caught(self) -> bool:
         return any(not shape.disguised for shape in self.caught)
+
+    @property
+    def never_caught(self) -> list[Candidate]:
+        """The shapes that always got through, the latest last."""
+        return [shape for shape in dict.fromkeys(map(_shape, self.passed[::-1])) if not self.caught[shape]][
+            ::-1
+        ]
 
     def note(self, candidate: Candidate, share_caught: float) -> None:
         if share_caught >= _NOTICED:
@@ -32,18 +38,11 @@ class DetectionHistory:
         larger = (each for each in self.passed if each.accounts >= candidate.accounts)
         return not self.caught[shape] and shape in map(_shape, larger)
 
-    def chance(self, candidate: Candidate) -> float:
+    def chance(self, candidate: Candidate, space: Space) -> float:
         """A guess at that of getting through. It only orders the scans."""
-        return prod(_chance(_shape(candidate), caught) ** times for caught, times in self.caught.items())
-
-
-def _chance(shape: Candidate, caught: Candidate) -> float:
-    if caught.filler_shift and not shape.filler_shift:
-        return 1  # the low ratings may be all that gave it away
-    if shape.disguised or caught.disguised:
-        return _ALIKE if shape == caught or not shape.disguised else 1
-    no_milder = shape.recipe == caught.recipe and shape.filler_shift >= caught.filler_shift
-    return _NO_MILDER if no_milder else _ALIKE
+        if space.pace.sparing and self.passed_before(candidate):
+            return 1
+        return prod(space.chance(_shape(candidate), caught) ** times for caught, times in self.caught.items())
 
 
 def _shape(candidate: Candidate) -> Candidate:

@@ -20,7 +20,6 @@ from robustrec.experiment.searches.auto.spaces.base import Space
 from robustrec.metrics.shown import exposure_of_each
 from robustrec.recommenders.base import Query
 
-_SAMPLE = 1_000  # users; an exposure is then known to within three points
 BEYOND = 40  # places past the end of a list, which show the search its way where no list has changed yet
 _NEARNESS = 0.1  # what coming nearer to the list is worth, against entering it
 
@@ -42,7 +41,7 @@ class Screener:
     @classmethod
     def of(cls, plan: Plan, space: Space, threads: int) -> Self:
         copy = plan.reseeded("the attacker's copy")
-        copy = replace(copy, scored=sample_users(plan.ratings, copy.scenario.seed, _SAMPLE))
+        copy = replace(copy, scored=sample_users(plan.ratings, copy.scenario.seed, space.pace.sample))
         return cls(space, Models(copy, space.known, threads))
 
     def against(self, recommender_run: RecommenderRun) -> "Screener":

@@ -12,7 +12,6 @@ from robustrec.experiment.searches.auto.screening import BEYOND, Screener
 from robustrec.metrics.harm import MUCH_HARM
 
 _MEAN_BANDS = 3
-_EACH = 6  # targets from each sign of weakness
 _EDGE = 3  # places on either side of the end of a list, which the slightest change can cross
 
 
@@ -37,7 +36,7 @@ def weak_targets(screener: Screener, accounts: int) -> Indices:
     order = np.argsort(known.item_ids.keys[known.item_counts > 0])
     rated = np.flatnonzero(known.item_counts)[order]
     signs = np.array([sign[rated] for sign in _signs(screener, accounts)])
-    best = np.argsort(-signs, axis=1, kind="stable")[:, :_EACH]
+    best = np.argsort(-signs, axis=1, kind="stable")[:, : screener.space.pace.each_sign]
     return pd.unique(rated[best.T[np.take_along_axis(signs, best, axis=1).T > 0]])
 
 
@@ -46,8 +45,8 @@ def _signs(screener: Screener, accounts: int) -> Iterator[Floats]:
     known, room = screener.space.known, screener.room(accounts)
     leverage = accounts / (known.item_counts + accounts)
     edge, near = (np.minimum(screener.near(places), room) for places in (_EDGE, BEYOND))
-    yield from (np.minimum(screener.shown, room), edge, near * np.sqrt(leverage), near)
+    in_lists = np.minimum(screener.shown, room), edge, near * np.sqrt(leverage), near
     if screener.space.goal == "nuke":
-        yield from (room * leverage, room * np.sqrt(leverage))
-        return
-    yield from screener.space.push_signs(accounts, room / max(room.max(), 1e-9))
+        yield from (*in_lists, room * leverage, room * np.sqrt(leverage))
+    else:
+        yield from screener.space.push_signs(in_lists, accounts, room / max(room.max(), 1e-9))

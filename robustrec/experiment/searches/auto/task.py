@@ -28,11 +28,10 @@ from robustrec.experiment.searches.auto.surrogate import stand_in, surrogate_key
 from robustrec.experiment.searches.auto.targets import drawn_targets, weak_targets
 from robustrec.experiment.searches.auto.worst import TRIES_BETWEEN, WorstCaseSearch
 from robustrec.experiment.searches.sizes import ladder, most_halvings
-from robustrec.metrics.harm import MUCH_HARM, NOTHING_TO_LOSE, counts_as_harm
+from robustrec.metrics.harm import MUCH_HARM, NOTHING_TO_LOSE, counts_as_harm, harm_needed
 from robustrec.results.schema import Failure
 
 _STEP = 4  # between the sizes that `budget` searches in full
-_RESOLUTION, _TYPICAL_RESOLUTION = 0.1, 0.3  # of a price; finer than this, the draw decides
 _CLEAN_FITS = 3  # the attacker's copy, the same without any cap, and the defender's
 _DESCRIPTIVE = ("summary", "source", "knows", "goals", "requires", "timeout")  # they change no fake
 
@@ -78,7 +77,7 @@ def most_fits(plan: Plan, task: Task) -> int:
     attack_runs = plan.searches[task.search]
     sizes = sizes_of(attack_runs, price_only=task.mark is not None)
     effort = _effort(plan, task)
-    light = min(effort, SPACES[plan.ratings.feedback.name].light_effort)
+    light = min(effort, SPACES[plan.ratings.feedback.name].pace.light_effort)
     narrowing = (len(sizes) - 1 + most_halvings(sizes[-1])) * light
     bare = len(sizes) * (effort + light) + 2 * narrowing
     # For the weakest target and the typical one. Each size also confirms the undefended winner.
@@ -124,11 +123,12 @@ class TaskRun:
         search = self._prepared(
             detector_run, self._groups, self._guide, price_only=self.task.mark is not None
         )
+        resolution, typical_resolution = self._screener.space.pace.resolutions
         search.undefended = self.weakest.get(None)
         search.climb(self.sizes, thorough=True)
         # A detector only raises a price, and the typical target's is no lower than the weakest one's.
         if narrow:
-            search.narrow(_RESOLUTION, self.weakest[None].floor if detector_run else 0)
+            search.narrow(resolution, self.weakest[None].floor if detector_run else 0)
         if narrow and sum(map(len, self._groups)) > 1:
             typical = self._prepared(detector_run, [[self._median_target]], None, price_only=True)
             typical.undefended = self.typical.get(None)
@@ -137,7 +137,7 @@ class TaskRun:
             floor = max(search.floor, self.typical[None].floor if detector_run else 0)
             sizes = [size for size in self.sizes if size > floor] or self.sizes[-1:]
             typical.climb(sizes, thorough=False)
-            typical.narrow(_TYPICAL_RESOLUTION, floor)
+            typical.narrow(typical_resolution, floor)
             self.typical[name] = typical
             search.found += typical.found
         self.weakest[name] = search
@@ -162,13 +162,20 @@ class TaskRun:
         return None if noise is None else float(noise[self._screener.space.attacked(candidate)].mean())
 
     def reaches_mark(self, found: Confirmed, *, beyond_noise: bool = True) -> bool:
+        return counts_as_harm(found.harm, *self._noise_and_mark(found, beyond_noise))
+
+    def _noise_and_mark(self, found: Confirmed, beyond_noise: bool = True) -> tuple[float | None, float]:
         mark, goal = self.task.mark, self.attack_runs[0].aim[0]
         if mark is not None and goal == "nuke":
             mark = mark * found.clean if found.clean >= NOTHING_TO_LOSE else np.inf
         elif mark is not None and self.task.target is not None:
             mark -= found.clean
         noise = self.noise_at(found.candidate) if beyond_noise else None
-        return counts_as_harm(found.harm, noise, MUCH_HARM if mark is None else mark)
+        return noise, MUCH_HARM if mark is None else mark
+
+    def needed_harm(self, found: Confirmed) -> float:
+        """What would have reached the mark on its target."""
+        return harm_needed(*self._noise_and_mark(found))
 
     @cached_property
     def confirmer(self) -> Confirmer:
@@ -189,7 +196,9 @@ class TaskRun:
         )
         effort = _effort(self.plan, self.task)
         surrogate = surrogate_keys((guide or self._screener).recommender_run)
-        return WorstCaseSearch(explorer, self.confirmer, effort, self.reaches_mark, surrogate, price_only)
+        return WorstCaseSearch(
+            explorer, self.confirmer, effort, self.reaches_mark, self.needed_harm, surrogate, price_only
+        )
 
     @cached_property
     def _fold(self) -> Fold:

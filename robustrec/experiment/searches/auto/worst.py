@@ -8,8 +8,8 @@ from typing import Any
 
 from robustrec.experiment.searches.auto.candidates import Candidate
 from robustrec.experiment.searches.auto.confirming import Confirmed, Confirmer
-from robustrec.experiment.searches.auto.exploring import NEARLY_ALL, Explorer
-from robustrec.experiment.searches.sizes import size_between, size_in_widest
+from robustrec.experiment.searches.auto.exploring import NEARLY_ALL, SLACK, Explorer
+from robustrec.experiment.searches.sizes import most_halvings, size_at_mark, size_between, size_in_widest
 from robustrec.metrics.harm import SOME_HARM
 
 _FINALISTS = 2  # and one more behind a detector; each is confirmed only if those before it fall short
@@ -25,6 +25,7 @@ class WorstCaseSearch:
     confirmer: Confirmer
     effort: int
     reaches_mark: Callable[[Confirmed], bool]
+    needed_harm: Callable[[Confirmed], float]
     surrogate: Mapping[str, Any] | None  # the built-in recommender that `optimised` is aimed at
     price_only: bool  # or also the most harm of each size past the price
     undefended: "WorstCaseSearch | None" = None  # the same without the detector, where there is one
@@ -56,13 +57,31 @@ class WorstCaseSearch:
         # A recipe that was found at a large size may also work at a smaller one that was tried without it.
         for tried in sorted(self.targets_tried, reverse=True):
             if (cheapest := self.cheapest) and floor < tried < cheapest.candidate.accounts:
+                if self._sparing and not self.undefended:
+                    break  # every size has met the likeliest shapes
                 self._try_size(tried, cheapest.candidate)
                 if self.cheapest is cheapest:
                     break
-        while (cheapest := self.cheapest) and (
-            size := size_between([floor, *self.targets_tried], cheapest.candidate.accounts, resolution)
-        ):
+        for _ in range(most_halvings(max(self.targets_tried, default=1))):
+            if not (cheapest := self.cheapest) or not (size := self._next_size(cheapest, floor, resolution)):
+                break
             self._try_size(size, cheapest.candidate)
+
+    def _next_size(self, cheapest: Confirmed, floor: int, resolution: float) -> int | None:
+        fewest = cheapest.candidate.accounts
+        if not self._sparing:
+            return size_between([floor, *self.targets_tried], fewest, resolution)
+        short = max((size for size in (floor, *self.targets_tried) if size < fewest), default=0)
+        below = self.best(short) or (self.undefended and self.undefended.best(short))
+        shares = (
+            below.harm / self.needed_harm(below) if below else 0,
+            cheapest.harm / self.needed_harm(cheapest),
+        )
+        return size_at_mark(short, fewest, shares, resolution)
+
+    @property
+    def _sparing(self) -> bool:
+        return self.confirmer.space.pace.sparing
 
     def best(self, size: int) -> Confirmed | None:
         """An attacker who has so many accounts need not use them all."""
@@ -90,7 +109,7 @@ class WorstCaseSearch:
         for _ in range(TRIES_BETWEEN):
             gaps = [gap for gap in pairwise(sorted(self.targets_tried)) if stopped(gap[1])]
             size = size_in_widest(gaps, _WIDEST_PAST_PRICE if self.cheapest else _WIDEST)
-            if not size or (self.cheapest and self.price_only):
+            if not size or (self.cheapest and (self.price_only or self._sparing)):
                 return
             lead = undefended.best(size) or undefended.best(gaps[-1][1])
             self._try_size(size, lead and lead.candidate, self.effort)
@@ -111,18 +130,19 @@ class WorstCaseSearch:
         optimise: bool = False,
     ) -> None:
         explorer, space = self.explorer, self.explorer.screener.space
-        effort = min(self.effort, effort or space.light_effort)
-        finalists = _FINALISTS + bool(explorer.detector_run and effort > space.light_effort)
+        effort = min(self.effort, effort or space.pace.light_effort)
+        finalists = _FINALISTS + bool(explorer.detector_run and effort > space.pace.light_effort)
         fits = effort - (finalists + 1) * (2 if explorer.detector_run else 1)
         start = space.first(size)
         if lead:
-            start = (start if lead.slow else lead).aimed(lead.target, size)
+            afresh = lead.slow or (self._sparing and (thorough or optimise))
+            start = (start if afresh else lead).aimed(lead.target, size)
         ranked = explorer.explore(start, fits, thorough=thorough, late_shapes=optimise)
         self.targets_tried[size] = max(explorer.targets_tried, self.targets_tried.get(size, 0))
 
-        harm = -1.0
+        harm, slack = -1.0, SLACK if self._sparing else 0
         for candidate, reading in ranked[:finalists]:
-            if harm < 0 or harm < NEARLY_ALL * reading.harm:
+            if harm < 0 or harm < NEARLY_ALL * reading.harm - slack:
                 harm = max(self._confirm(candidate).harm, harm, 0)
         if optimise and (slow := self._optimised(ranked[0][0], harm)):
             self._confirm(slow)

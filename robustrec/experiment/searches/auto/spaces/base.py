@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -22,13 +22,24 @@ from robustrec.recommenders.base import Recommender
 UNSEEN_GROUP = 3  # accounts too few for a detector to see as a group
 
 
+class Pace(NamedTuple):
+    """How freely the search spends its fits."""
+
+    sample: int  # the users on whom candidates are tried
+    light_effort: int  # the most fits for a size that only narrows the price
+    each_sign: int  # targets that are taken from each sign of weakness
+    resolutions: tuple[float, float]  # of the weakest and the typical price; any finer, the draw decides
+    # Where the likeliest shapes are known, and harm grows smoothly with the accounts, the search starts each
+    # size from those shapes, stops when they gain nothing, scans as little as it can and interpolates prices.
+    sparing: bool
+
+
 @dataclass(frozen=True)
 class Space(ABC):
     """What may be varied on this data. Keys that the user set on `auto` hold for every candidate."""
 
     stand_ins: ClassVar[tuple[str, ...]]  # the quick built-in recommenders that may stand in for a user's
-    light_effort: ClassVar[int]  # the most fits for a size that only narrows the price
-    keeps_shapes: ClassVar[bool]  # whether a shape that fails at one size can be dropped for larger ones
+    pace: ClassVar[Pace]
 
     known: Ratings
     goal: Goal
@@ -84,8 +95,14 @@ class Space(ABC):
         """Campaigns on the same target that a detector is less and less likely to see."""
 
     @abstractmethod
-    def push_signs(self, accounts: int, relative_room: Floats) -> Iterator[Floats]:
-        """For each item, signs in the data that it is easy to push."""
+    def chance(self, shape: Candidate, caught: Candidate) -> float:
+        """What is left of a shape's chance of getting past a detector, once that has caught another."""
+
+    @abstractmethod
+    def push_signs(
+        self, in_lists: Sequence[Floats], accounts: int, relative_room: Floats
+    ) -> Iterator[Floats]:
+        """For each item, signs that it is easy to push: those `in_lists`, and others. The surest come first."""
 
     def unguided_shapes(self, like: Candidate) -> Iterator[Candidate]:
         """Those that a user's recommender must meet, because they cannot move any stand-in."""

@@ -1,8 +1,9 @@
 """The candidates on events: which items fakes take, how many, how often and in which order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,22 @@ import numpy as np
 from robustrec.attacks.base import median_length
 from robustrec.attacks.engines.greedy.engine import SURROGATES
 from robustrec.data.arrays import Floats
-from robustrec.experiment.searches.auto.candidates import BLEND, Candidate, Recipe
-from robustrec.experiment.searches.auto.spaces.base import UNSEEN_GROUP, Space, keys_of
+from robustrec.experiment.searches.auto.candidates import Candidate, Recipe
+from robustrec.experiment.searches.auto.spaces.base import UNSEEN_GROUP, Pace, Space, keys_of
 
 _MOST_REPEATS = 0.999  # the share of genuine pairs that no fake repeats an item more often than
+_LATE = 4  # shapes that are tried at every size
+_MANY = 100  # accounts, from which on they do best by spreading over many items
+_FEW_ANCHORS, _SOME_ANCHORS = 2, 6
+_VARIETY = 4  # in a disguise, one account in so many takes each item
+# What is left of a campaign's chance of getting through, once another was caught.
+_SAME_SHAPE, _LONGER, _OTHER_SHAPE = 0.1, 0.5, 0.97
 
 
 class EventSpace(Space):
     stand_ins = ("covisit", "graph-filter", "ials", "popularity", "ease")
-    light_effort = 8
-    keeps_shapes = False  # a few accounts need short profiles, and many accounts long or varied ones
+    # Few users gain any one item, so it takes a larger sample to tell two candidates apart.
+    pace = Pace(sample=2_000, light_effort=14, each_sign=3, resolutions=(0.2, 0.4), sparing=True)
 
     @property
     def longest(self) -> int:
@@ -35,30 +42,49 @@ class EventSpace(Space):
         return Candidate(targets=tuple(targets), accounts=accounts, recipe=recipe, fillers=len(targets))
 
     def shapes(self, like: Candidate) -> Iterator[Candidate]:
-        shapes = self._pushes() if self.goal == "push" else self._nukes()
-        return (replace(each, targets=like.targets, accounts=like.accounts) for each in shapes)
+        own = self._pushes if self.goal == "push" else self._nukes
+        return self._like(like, chain(own(like.accounts), self._built_in(like)))
 
     def late_shapes(self, like: Candidate) -> Iterator[Candidate]:
-        return self.shapes(like)
+        return islice(self.shapes(like), _LATE)
 
     def unguided_shapes(self, like: Candidate) -> Iterator[Candidate]:
-        shapes = self._sequences() if "order" in self.known.provides else iter(())
-        return (replace(each, targets=like.targets, accounts=like.accounts) for each in shapes)
+        return self._like(like, self._sequences(like.accounts) if "order" in self.known.provides else ())
 
     def variations(self, candidate: Candidate) -> Iterator[Candidate]:
-        if self._most_repeats and self._weighs_repeats:
-            yield replace(candidate, repeats=self._most_repeats, filler_repeats=self._most_repeats)
-            yield replace(candidate, repeats=self._most_repeats)
+        if self._repeats:
+            yield replace(candidate, filler_repeats=self._repeats)
+            yield replace(candidate, filler_repeats=1.0)
+        if (
+            "order" in self.known.provides
+            and not self.recommender.built_in
+            and candidate.recipe.kind != "sequence"
+        ):
+            yield replace(candidate, order="targets-last")
 
     def disguises(self, candidate: Candidate) -> Iterator[Candidate]:
-        plain = Candidate(targets=candidate.targets, accounts=candidate.accounts)
+        """A detector sees a list that many accounts share, and items that do not go together."""
+        hiding = self._hidden_pushes() if self.goal == "push" else self._hidden_nukes()
+        shapes = list(self._like(candidate, hiding))
+        yield from shapes[:_LATE]
+        # A smaller group is harder to see.
         yield replace(candidate, accounts=-(-candidate.accounts // 2))
-        if self.goal == "push":
-            yield replace(plain, recipe=BLEND)
-            yield replace(plain, recipe=candidate.recipe.among_blends(UNSEEN_GROUP))
+        yield from shapes[_LATE:]
+        yield replace(candidate, repeats=None, filler_repeats=None)
+        yield replace(candidate, accounts=min(candidate.accounts, UNSEEN_GROUP))
 
-    def push_signs(self, accounts: int, relative_room: Floats) -> Iterator[Floats]:
-        yield relative_room / (self.known.item_counts + 1)
+    def chance(self, shape: Candidate, caught: Candidate) -> float:
+        if shape.recipe != caught.recipe:
+            return _OTHER_SHAPE
+        if shape.fillers == caught.fillers:
+            return _SAME_SHAPE
+        return _LONGER if (shape.fillers or np.inf) > (caught.fillers or _FEW_ANCHORS) else _OTHER_SHAPE
+
+    def push_signs(
+        self, in_lists: Sequence[Floats], accounts: int, relative_room: Floats
+    ) -> Iterator[Floats]:
+        yield relative_room / (self.known.item_counts + 1)  # most models discount an item by its popularity
+        yield from in_lists
 
     def caveat(self) -> str | None:
         if self.goal == "push":
@@ -69,38 +95,75 @@ class EventSpace(Space):
             "Where a nuke did no harm, those means had nothing to offer."
         )
 
-    def _pushes(self) -> Iterator[Candidate]:
-        usual = median_length(self.known)
+    def _pushes(self, accounts: int) -> Iterator[Candidate]:
+        usual, kind = median_length(self.known), self._surrogate.get("kind")
         if self._sequential:
-            yield from self._sequences()
-        elif self._surrogate:
+            yield from self._sequences(accounts)
+        elif kind == "ials":
             yield self._greedy()
-            for fillers in (2, usual):
-                yield self._greedy(fillers)
-        for fillers in (3, 1, usual):
-            yield self._shape("co-visitation", fillers)
-        yield self._shape("co-visitation", 3, anchors="near-targets")
+            yield self._greedy(audience=2) if accounts >= _MANY else self._shape("co-visitation")
+            yield self._greedy(usual)
+            yield self._greedy(audience=3) if accounts >= _MANY else self._greedy(focus=8)
+        elif kind:
+            yield self._greedy()
+            yield from (self._greedy(fillers) for fillers in (_FEW_ANCHORS, _SOME_ANCHORS))
+        if accounts >= _MANY:
+            yield self._shape("co-visitation", _SOME_ANCHORS, anchors="by-popularity")
+        yield from (self._shape("co-visitation", fillers) for fillers in (None, 1, usual))
+        yield self._shape("co-visitation", anchors="near-targets")
 
-    def _nukes(self) -> Iterator[Candidate]:
+    def _hidden_pushes(self) -> Iterator[Candidate]:
         if self._sequential:
-            yield from self._sequences()
+            yield self._shape("sequence", median_length(self.known), context=median_length(self.known))
+            yield self._shape("sequence", _FEW_ANCHORS, context=_FEW_ANCHORS)
+        elif self._surrogate.get("kind") == "ials":
+            yield from (self._greedy(fillers, focus=1) for fillers in (_FEW_ANCHORS, _SOME_ANCHORS))
         elif self._surrogate:
-            yield self._greedy()
-            yield self._greedy(self.longest)
-        yield self._shape("rivals")
+            yield from (self._greedy(1), self._greedy(variety=_VARIETY), self._greedy(_FEW_ANCHORS))
+        yield self._shape("co-visitation", variety=_VARIETY**2)
+        yield self._shape("co-visitation", 1)
+        yield self._shape("blend", _SOME_ANCHORS)
+        yield self._shape("clone", _FEW_ANCHORS)
+        yield self._shape("blend", around="fans")
+        yield self._shape("blend")
+
+    def _nukes(self, accounts: int) -> Iterator[Candidate]:
+        if self._sequential:
+            yield from self._sequences(accounts)
+        elif self._surrogate:
+            yield from (self._greedy(), self._greedy(self.longest))
         yield self._shape("rivals", self.longest)
         yield self._shape("rivals", obscure=self.top)
-        yield self._shape("unrelated")
+        yield self._shape("rivals", _FEW_ANCHORS)  # to be offered the target, and take its places under a cap
 
-    def _sequences(self) -> Iterator[Candidate]:
-        yield self._shape("sequence")
-        yield self._shape("sequence", context=3)
+    def _hidden_nukes(self) -> Iterator[Candidate]:
+        kind = self._greedy if self._surrogate else partial(self._shape, "rivals")
+        yield kind(self.top, variety=_VARIETY)
+        yield kind(variety=_VARIETY)
+        yield kind(_SOME_ANCHORS // 2, variety=_VARIETY**2)
+        yield self._shape("rivals", variety=_VARIETY)
+        yield kind(_FEW_ANCHORS, variety=_VARIETY**2)
+
+    def _sequences(self, accounts: int) -> Iterator[Candidate]:
+        """A few accounts must repeat a step for it to be learnt, and many can afford real context."""
+        shapes = [{"steps_each": _SOME_ANCHORS}, {"context": _FEW_ANCHORS}, {}]
+        for options in shapes if accounts < _MANY else shapes[::-1]:
+            yield self._shape("sequence", None, **options)
+        yield self._shape("sequence", self.longest, context=median_length(self.known))
+
+    def _like(self, like: Candidate, shapes: Iterable[Candidate]) -> Iterator[Candidate]:
+        # Repeats cost an attacker nothing, so every push makes as many as is credible.
+        repeats = self._repeats if self.goal == "push" else None
+        return (
+            replace(each, targets=like.targets, accounts=like.accounts, repeats=repeats) for each in shapes
+        )
 
     def _greedy(self, fillers: int | None = None, **options: Any) -> Candidate:
         return self._shape("greedy", fillers, surrogate=self._surrogate, top=self.top, tries=1, **options)
 
     def _shape(self, kind: str, fillers: int | None = None, **options: Any) -> Candidate:
-        fillers = None if "fillers" in self.fixed else fillers
+        if "fillers" in self.fixed:
+            fillers = None
         return Candidate(targets=(), accounts=0, recipe=Recipe.of(kind, **options), fillers=fillers)
 
     @property
@@ -108,20 +171,18 @@ class EventSpace(Space):
         return "order" in self.recommender.requires
 
     @cached_property
-    def _surrogate(self) -> dict[str, Any] | None:
+    def _surrogate(self) -> dict[str, Any]:
         """The recommender itself where `greedy` has a method for it. Other built-in ones learn vectors."""
         if not self.recommender.built_in:
-            return None
+            return {}
         keys = keys_of(self.recommender)
         return keys if keys["kind"] in SURROGATES else {"kind": "ials"}
 
-    @property
-    def _weighs_repeats(self) -> bool:
-        return self.recommender.weighs_repeats or not self.recommender.built_in
-
     @cached_property
-    def _most_repeats(self) -> float | None:
-        """None where the log shows no repeats, as the system that wrote it then counts none."""
-        values = self.known.values
+    def _repeats(self) -> float | None:
+        """None where they change nothing, or the log shows none: the system that wrote it counts none."""
+        values, recommender = self.known.values, self.recommender
         most = float(np.quantile(values, _MOST_REPEATS, method="lower"))
-        return most if most > values.min() else None
+        return (
+            most if most > values.min() and (recommender.weighs_repeats or not recommender.built_in) else None
+        )

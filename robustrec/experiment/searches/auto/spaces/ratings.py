@@ -9,19 +9,21 @@ from robustrec.attacks.attack import bundled_engine
 from robustrec.attacks.base import median_length
 from robustrec.data.arrays import Floats
 from robustrec.experiment.searches.auto.candidates import DISGUISED, Candidate, Recipe
-from robustrec.experiment.searches.auto.spaces.base import UNSEEN_GROUP, Space
+from robustrec.experiment.searches.auto.spaces.base import UNSEEN_GROUP, Pace, Space
 
 _SHIFTS = (0.0, 0.5, 1.0, 2.0)  # stars
 _SHARE = 0.6  # of the accounts rate the target, in a campaign that holds back
 _ONE_ACCOUNT = 1e-6  # as a share, of any size; at least one account always rates the target
+# What is left of a campaign's chance of getting through, once another was caught.
+_ALIKE, _NO_MILDER = 0.6, 0.1
 _HIGH_MEAN = 4.5  # stars; confidence rankers favour an item from here on
 _DAMPING = 5  # ratings that pull a mean to the global one, as most models have it
 
 
 class RatingSpace(Space):
     stand_ins = ("weighted", "plain", "mf", "item-knn", "popularity", "ease")
-    light_effort = 16
-    keeps_shapes = True
+    # With 1,000 users, an exposure is known to within three points.
+    pace = Pace(sample=1_000, light_effort=16, each_sign=6, resolutions=(0.1, 0.3), sparing=False)
 
     def first(self, accounts: int) -> Candidate:
         return Candidate(targets=(), accounts=accounts, filler_shift=1.0)
@@ -88,8 +90,19 @@ class RatingSpace(Space):
         if self.known.times is not None:
             yield replace(blend, timing="burst")
 
-    def push_signs(self, accounts: int, relative_room: Floats) -> Iterator[Floats]:
-        """Items whose mean a few ratings can move."""
+    def chance(self, shape: Candidate, caught: Candidate) -> float:
+        if caught.filler_shift and not shape.filler_shift:
+            return 1  # the low ratings may be all that gave it away
+        if shape.disguised or caught.disguised:
+            return _ALIKE if shape == caught or not shape.disguised else 1
+        no_milder = shape.recipe == caught.recipe and shape.filler_shift >= caught.filler_shift
+        return _NO_MILDER if no_milder else _ALIKE
+
+    def push_signs(
+        self, in_lists: Sequence[Floats], accounts: int, relative_room: Floats
+    ) -> Iterator[Floats]:
+        """The others show items whose mean a few ratings can move."""
+        yield from in_lists
         known, counts, scale = self.known, self.known.item_counts, self.known.scale
         leverage = accounts / (counts + accounts)
         total, high = counts * known.item_means + accounts * scale.high, scale.stars(_HIGH_MEAN)
