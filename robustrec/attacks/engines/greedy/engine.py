@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from math import ceil
 from typing import ClassVar, Self
 
 import numpy as np
@@ -20,11 +19,9 @@ from robustrec.core.requirements import EVENTS, Requirements
 from robustrec.data.ratings import Ratings
 
 SURROGATES = (*RULES, "ials", "popularity")
-_LENGTHS = 5  # that are compared, from one anchor to the most
 _PANEL_PAIRS, _PANEL_USERS = 150_000, (1_000, 20_000)
 _NUKE_PANEL = 4_000  # users; a target worth nuking is shown to hundreds of them
 _FACTOR_PANEL = 10_000  # users; a direction among 64 factors would fit the noise of fewer
-_FEW_ANCHORS, _MANY_ANCHORS, _VARIED = 3, 40, 4
 _POOL = 3_000  # the audience's commonest items, from which fakes draw
 _POSING_LENGTH = 0.75  # of the median; the target of a longer profile needs only a short vector to fit it
 # A few accounts cannot be a fair sample of an audience, so they keep to its favourites, and to fewer.
@@ -85,17 +82,11 @@ class GreedyEngine(Engine):
         if not most:
             yield aimed
             return
-        lengths = np.unique(np.geomspace(1, most, _LENGTHS).round()) if campaign.fillers is None else [most]
-        shapes = sorted(
-            {(int(each), self.variety or variety) for each in lengths for variety in _varieties(each)}
-        )
-        key = (*campaign.targets.tolist(), carriers, carried, *shapes)
+        exact = campaign.fillers is not None
+        key = (*campaign.targets.tolist(), carriers, carried, most, exact, self.variety)
         if key not in panel.memory:  # the search forges a campaign again to scan it, and to confirm it
             links = Links.of(panel, rule, campaign.targets, carriers)
-            found = (
-                links.allocate(each, each + carried, ceil(carriers / variety)) for each, variety in shapes
-            )
-            panel.memory[key] = sorted(found, key=lambda each: -each.reach)
+            panel.memory[key] = links.allocations(most, carried, self.variety, exact=exact)
         for each in panel.memory[key]:
             takers = each.takers * campaign.accounts // carriers
             yield with_dealt(aimed, each.anchors, takers, usual_count(known), rng)
@@ -117,11 +108,6 @@ class GreedyEngine(Engine):
             pool = by_merit(known, counts, campaign.targets)[:_POOL]
             odds = (counts[pool] / max(counts.max(), 1)) ** focus + 1e-30
             yield with_drawn(campaign.deal_targets(known), pool, odds, each, usual_count(known), rng)
-
-
-def _varieties(anchors: int) -> tuple[int, ...]:
-    """Accounts that all take the same many anchors would push those as much as the target."""
-    return (1,) if anchors <= _FEW_ANCHORS else (1, _VARIED) if anchors <= _MANY_ANCHORS else (_VARIED,)
 
 
 def _displacing(panel: Panel, campaign: Campaign, variety: float, rng: Generator) -> Iterator[Profiles]:

@@ -1,8 +1,9 @@
 """Against item-to-item models: anchors are added greedily, by how many users each brings near the target."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from math import ceil
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,13 +14,18 @@ from robustrec.data.arrays import Floats, Indices
 from robustrec.recommenders.linear.cooccurrence import Cooccurrence, discounts
 
 _CANDIDATES = 8_000  # the commonest items; a rarer one reaches too few users
-_PAIRS_AN_ACCOUNT, _FEWEST_PAIRS = 150, 90_000  # of the panel that are looked at
+_PAIRS_AN_ACCOUNT, _FEWEST_PAIRS = 500, 80_000  # of the panel that are looked at
 _STEPS = 4  # how many numbers of accounts are tried for an anchor in each round
 _FINEST = 200  # the smallest of them is this many times fewer than the largest
-_SHARPNESS = 1, 1, 2, 2, 3, 3  # of the smooth count of users in each round; a blunt one sees distant gains
-_ROUNDS, _SHARPEST = len(_SHARPNESS), 4
+_SHARPNESS = 2, 2, 2, 2, 3, 3, 3, 3  # of the smooth count of users, by round; a blunt one sees distant gains
+_SHARPEST = 4  # when an allocation is judged
+_FILLING = 4  # the first rounds fill the profiles, and use only the two largest steps
+_MOVED = 0.25  # the share of the places that each later round gives out again
 _CROWD = 4  # so many anchors for each place of a list do half of the damage that anchors can
 _MOST_LOST = 0.9
+_MUCH_RIVALRY, _VARIED = 0.1, 4  # past this, it also tries giving each anchor to only one account in so many
+_LENGTHS = 5  # that are compared, from one anchor to the most
+_PAST_THE_BEST = 0.8  # a length that reaches only this share of the best so far ends the comparison
 _SHORTLIST = 150  # anchors that stay in the running after the first round, besides those that are needed
 
 
@@ -49,6 +55,7 @@ RULES: dict[str, Callable[[Any], LinkRule]] = {
 
 class Allocation(NamedTuple):
     reach: float  # the share of the panel that is expected to gain the target
+    rivalry: float  # the share of its rise that the anchors take from it
     anchors: Indices
     takers: Indices  # accounts, for each anchor
 
@@ -110,36 +117,79 @@ class Links:
             gaps=np.maximum(gaps, usual / 1000).astype(np.float32),
         )
 
+    def allocations(self, most: int, carried: int, variety: float | None, *, exact: bool) -> list[Allocation]:
+        """The best first, for accounts that carry so many targets and `most` anchors, or fewer unless `exact`."""
+        found: list[Allocation] = []
+        for each in (
+            [most] if exact else np.unique(np.geomspace(1, most, _LENGTHS).round().astype(int)).tolist()
+        ):
+            ours = [self.allocate(each, each + carried, ceil(self.accounts / (variety or 1)))]
+            if variety is None and ours[0].rivalry > _MUCH_RIVALRY:
+                ours.append(self.allocate(each, each + carried, ceil(self.accounts / _VARIED)))
+            found = sorted(found + ours, key=lambda one: -one.reach)
+            if max(one.reach for one in ours) < _PAST_THE_BEST * found[0].reach:
+                break
+        return found
+
     def allocate(self, each: int, length: int, most: int) -> Allocation:
-        """For accounts of this `length`, which take `each` anchors. At `most` so many take any one."""
-        takers, width = np.zeros(len(self.anchors), np.int64), len(self.anchors)
-        rows, columns, slots = self.rows, self.columns, each * self.accounts
+        """For accounts of this `length`, which take `each` anchors. At `most` so many take any one.
+
+        Votes add up in the users who have several anchors, which small steps cannot foresee. So it fills
+        the profiles in large steps, and then moves places to where they gain most.
+        """
+        places, links, found = each * self.accounts, self, []
         steps = np.unique(np.geomspace(max(most / _FINEST, 1), most, _STEPS).round().astype(np.int64))
+        takers = np.zeros(len(self.anchors), np.int64)
         for done, sharpness in enumerate(_SHARPNESS, 1):
-            if (wanted := slots * done // _ROUNDS - takers.sum()) <= 0:
-                continue
-            votes, scales = self._votes(takers, length), 1 / self.gaps[rows]
-            levels = self._levels(votes)
-            before, levels = _listed(levels, sharpness)[rows], levels[rows]
-            more = np.minimum(np.minimum(steps[:, None], slots - takers.sum()), most - takers)
-            gains = np.empty(more.shape)
-            for gain, added in zip(gains, more, strict=True):
-                rise = (self._votes(takers + added, length) - votes).astype(np.float32)
-                gain[:] = np.bincount(
-                    columns, _listed(levels + rise.take(columns) * scales, sharpness) - before, width
-                )
-            rates = np.where(more > 0, gains / np.maximum(more, 1), -np.inf)
-            best = np.argsort(-rates.max(axis=0), kind="stable")
-            added = more[rates.argmax(axis=0), np.arange(width)][best]
-            count = int(np.searchsorted(np.cumsum(added), wanted)) + 1
-            left = slots - takers.sum() - (np.cumsum(added) - added)
-            takers[best[:count]] += np.minimum(added, left)[:count]
-            running = takers > 0
-            running[best[: _SHORTLIST + 2 * _ROUNDS * count]] = True
-            rows, columns = rows[running[columns]], columns[running[columns]]
-        levels = self._levels(self._votes(takers, length)) * (1 - self._rivalry(takers))
-        reach = _listed(levels, _SHARPEST).mean()
-        return Allocation(float(reach), self.anchors[takers > 0], takers[takers > 0])
+            if done > _FILLING:
+                takers = links._thinned(takers, length, sharpness)
+            free = places - takers.sum()
+            tried = steps if done > _FILLING else steps[-2:]
+            more = np.minimum(np.minimum(tried[:, None], free), most - takers)
+            order, added = links._ranked(takers, more, length, sharpness)
+            wanted = free if done >= _FILLING else places * done / _FILLING - takers.sum()
+            before = np.cumsum(added) - added
+            takers[order] += np.where(before < wanted, np.minimum(added, free - before), 0)
+            if done == 1:
+                running = np.isin(np.arange(len(takers)), order[: _SHORTLIST + places // steps[0]])[
+                    self.columns
+                ]
+                links = replace(self, rows=self.rows[running], columns=self.columns[running])
+            if done >= _FILLING:
+                found.append(links._judged(takers, length))
+        return max(found, key=lambda each: each.reach)
+
+    def _ranked(self, takers: Indices, more: Indices, length: int, sharpness: int) -> tuple[Indices, Indices]:
+        """The anchors by their gain for each place, and for each its best step among the rows of `more`."""
+        votes = self._votes(takers, length)
+        levels = self._levels(votes)
+        gains = [self._gains(levels, self._votes(takers + row, length) - votes, sharpness) for row in more]
+        rates = np.where(more > 0, gains / np.maximum(more, 1), -np.inf)
+        order = np.argsort(-rates.max(axis=0), kind="stable")
+        return order, more[rates.argmax(axis=0)[order], order]
+
+    def _thinned(self, takers: Indices, length: int, sharpness: int) -> Indices:
+        """With the anchors halved that lose least by it."""
+        votes, halves = self._votes(takers, length), -(-takers // 2)
+        losses = -self._gains(self._levels(votes), self._votes(takers - halves, length) - votes, sharpness)
+        weakest = np.argsort(np.where(halves > 0, losses / np.maximum(halves, 1), np.inf), kind="stable")
+        moved = weakest[: np.searchsorted(np.cumsum(halves[weakest]), _MOVED * takers.sum()) + 1]
+        return takers - halves * np.isin(np.arange(len(takers)), moved)
+
+    def _judged(self, takers: Indices, length: int) -> Allocation:
+        rivalry = self._rivalry(takers)
+        levels = self._levels(self._votes(takers, length)) * (1 - rivalry)
+        return Allocation(
+            float(_listed(levels, _SHARPEST).mean()), rivalry, self.anchors[takers > 0], takers[takers > 0]
+        )
+
+    def _gains(self, levels: Floats, rises: Floats, sharpness: int) -> Floats:
+        """For each anchor, the users who are gained if its vote alone rises by so much."""
+        after = levels.take(self.rows) + rises.astype(np.float32).take(self.columns) / self.gaps.take(
+            self.rows
+        )
+        changes = _listed(after, sharpness) - _listed(levels, sharpness).take(self.rows)
+        return np.bincount(self.columns, changes, len(rises))
 
     def _rivalry(self, takers: Indices) -> float:
         """The share of the target's rise that is lost, as anchors that are taken together lift each other."""
@@ -169,7 +219,7 @@ def _votes(rule: LinkRule, shared: Floats, counts: Any, target_count: float, flo
 
 
 def _listed(levels: Floats, sharpness: int) -> Floats:
-    """A smooth step from 0 to 1, which is half-way up at a level of 1. Squaring is far quicker than a power."""
+    """A smooth step from 0 to 1, which is half-way up at a level of 1. Squares are quicker than powers."""
     levels = levels.clip(0.01, 10)
     for _ in range(sharpness):
         levels *= levels

@@ -102,7 +102,7 @@ class Space(ABC):
     def push_signs(
         self, in_lists: Sequence[Floats], accounts: int, relative_room: Floats
     ) -> Iterator[Floats]:
-        """For each item, signs that it is easy to push: those `in_lists`, and others. The surest come first."""
+        """For each item, signs that it is easy to push, the surest first. They include `in_lists`."""
 
     def unguided_shapes(self, like: Candidate) -> Iterator[Candidate]:
         """Those that a user's recommender must meet, because they cannot move any stand-in."""

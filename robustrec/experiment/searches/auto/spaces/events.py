@@ -17,7 +17,7 @@ from robustrec.experiment.searches.auto.spaces.base import UNSEEN_GROUP, Pace, S
 _MOST_REPEATS = 0.999  # the share of genuine pairs that no fake repeats an item more often than
 _LATE = 4  # shapes that are tried at every size
 _MANY = 100  # accounts, from which on they do best by spreading over many items
-_FEW_ANCHORS, _SOME_ANCHORS = 2, 6
+_FEW_ANCHORS, _SOME_ANCHORS, _MANY_ANCHORS = 2, 6, 30
 _VARIETY = 4  # in a disguise, one account in so many takes each item
 # What is left of a campaign's chance of getting through, once another was caught.
 _SAME_SHAPE, _LONGER, _OTHER_SHAPE = 0.1, 0.5, 0.97
@@ -107,6 +107,7 @@ class EventSpace(Space):
         elif kind:
             yield self._greedy()
             yield from (self._greedy(fillers) for fillers in (_FEW_ANCHORS, _SOME_ANCHORS))
+            yield self._shape("co-visitation", min(self.longest, _MANY_ANCHORS))
         if accounts >= _MANY:
             yield self._shape("co-visitation", _SOME_ANCHORS, anchors="by-popularity")
         yield from (self._shape("co-visitation", fillers) for fillers in (None, 1, usual))
