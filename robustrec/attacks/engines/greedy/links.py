@@ -118,11 +118,10 @@ class Links:
         )
 
     def allocations(self, most: int, carried: int, variety: float | None, *, exact: bool) -> list[Allocation]:
-        """The best first, for accounts that carry so many targets and `most` anchors, or fewer unless `exact`."""
+        """The best first, for accounts with so many targets and `most` anchors, or fewer unless `exact`."""
         found: list[Allocation] = []
-        for each in (
-            [most] if exact else np.unique(np.geomspace(1, most, _LENGTHS).round().astype(int)).tolist()
-        ):
+        lengths = [most] if exact else np.unique(np.geomspace(1, most, _LENGTHS).round())
+        for each in map(int, lengths):
             ours = [self.allocate(each, each + carried, ceil(self.accounts / (variety or 1)))]
             if variety is None and ours[0].rivalry > _MUCH_RIVALRY:
                 ours.append(self.allocate(each, each + carried, ceil(self.accounts / _VARIED)))
@@ -189,7 +188,7 @@ class Links:
             self.rows
         )
         changes = _listed(after, sharpness) - _listed(levels, sharpness).take(self.rows)
-        return np.bincount(self.columns, changes, len(rises))
+        return np.bincount(self.columns, changes, len(rises)).astype(float)
 
     def _rivalry(self, takers: Indices) -> float:
         """The share of the target's rise that is lost, as anchors that are taken together lift each other."""
