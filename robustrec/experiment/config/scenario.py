@@ -104,7 +104,7 @@ class DetectorEntry(Entry):
 
 
 class DataEntry(ReadOptions):
-    path: Annotated[str, Field(min_length=1)] | Annotated[list[str], Field(min_length=1)] | None = None
+    path: str | list[str] | None = Field(default=None, min_length=1)
 
 
 class Folders(Settings):
