@@ -1,6 +1,8 @@
 """What a user's own files and classes meet on the way in."""
 
 import re
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,3 +75,12 @@ def test_an_error_is_placed_in_the_users_own_file():
 def test_data_in_the_place_of_a_scenario():
     with pytest.raises(robustrec.InputError, match=r"DataFrame is not a scenario.*data="):
         robustrec.scenario(FRAME)
+
+
+def test_no_two_classes_share_a_name():
+    sources = Path(robustrec.__file__).parent.rglob("*.py")
+    names = Counter(
+        name for path in sources for name in re.findall(r"(?m)^class (\w+)", path.read_text("utf-8"))
+    )
+
+    assert [name for name, count in names.items() if count > 1] == []

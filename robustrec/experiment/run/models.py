@@ -105,13 +105,14 @@ class Models:
         aims = [items for (_, trial), items in plan.targets.items() if trial == self.trial]
         recommender = recommender.watching([item for items in aims for item in items])
         updates = recommender.can_update and not _thinned(ratings, self.genuine).any()
-        if not (updates or recommender.warm_starts):
+        warm = recommender.warm_starts and bool(plan.all_attacks)  # without attacks there are few fits
+        if not (updates or warm):
             return recommender.fit(ratings, context)
         first = next(group[0] for group in plan.model_groups if place in group)
         if first not in self._clean:
             self._clean[first] = recommender.fit(self.genuine, context)
         clean = self._clean[first]
-        if recommender.warm_starts:  # the clean stage too, or further training would pass for harm
+        if warm:  # the clean stage too, or further training would pass for harm
             return cast(Continues, clean).continued(ratings)
         return clean if ratings is self.genuine else cast(Updates, clean).updated(ratings)
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from robustrec.recommenders.neural.examples import Examples
-from robustrec.recommenders.neural.pairs import Pairs
-from robustrec.recommenders.neural.softmax import Batch
+from robustrec.recommenders.neural.pairs import InteractionPairs
+from robustrec.recommenders.neural.softmax import SoftmaxBatch
 from robustrec.recommenders.neural.trainer import Weights
 
 
@@ -16,14 +16,14 @@ class GraphNetwork:
 
     def __init__(self, examples: Examples, layers: int, device: str) -> None:
         users, items = examples.users, examples.items
-        self.pairs, self.layers = Pairs.of(users, items, examples.shape, device), layers
+        self.pairs, self.layers = InteractionPairs.of(users, items, examples.shape, device), layers
         edges = (examples.known_users.counts[users] * examples.known_items.counts[items]) ** -0.5
         by_user = torch.tensor(edges, dtype=torch.float32, device=device)
         self.edges = by_user, by_user[self.pairs.by_column]
 
-    def batch(self, weights: Weights, dtype: torch.dtype) -> Batch:
+    def batch(self, weights: Weights, dtype: torch.dtype) -> SoftmaxBatch:
         users, items = _Propagation.apply(self, weights["users"].to(dtype), weights["items"].to(dtype))
-        return Batch(users, items, self.pairs)
+        return SoftmaxBatch(users, items, self.pairs)
 
     def vectors(self, weights: Weights) -> tuple[Tensor, Tensor]:
         return self.propagate(weights["users"], weights["items"])

@@ -10,7 +10,7 @@ from torch.nn.functional import embedding_bag
 from robustrec.data.arrays import Indices, pair_order, starts_of
 
 
-class Pairs(NamedTuple):
+class InteractionPairs(NamedTuple):
     """Kept both by row and by column, as gathering is many times faster than scattering."""
 
     rows: Tensor  # ascending

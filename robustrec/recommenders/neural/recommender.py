@@ -17,13 +17,13 @@ from robustrec.recommenders.neural.examples import Examples, Known
 from robustrec.recommenders.scoring import BlockScores, ScoringModel
 
 if TYPE_CHECKING:
-    from robustrec.recommenders.neural.trainer import Network
+    from robustrec.recommenders.neural.trainer import TrainableNetwork
 
 
 class Training(NamedTuple):
     """How one model is to be trained on some examples."""
 
-    network: "Network"
+    network: "TrainableNetwork"
     start: dict[str, Floats]  # "users" and "items" have a row for each one that is known
     learning_rates: dict[str, float]
     steps: int

@@ -13,19 +13,21 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from robustrec.recommenders.neural.pairs import Pairs
+from robustrec.recommenders.neural.pairs import InteractionPairs
 
 BLOCK = 512  # queries that share negatives: their scores stay in the cache
 
 
-class Batch(NamedTuple):
+class SoftmaxBatch(NamedTuple):
     queries: Tensor
     items: Tensor  # the whole catalogue
-    positives: Pairs  # of a query and an item
+    positives: InteractionPairs  # of a query and an item
 
 
 @torch.no_grad()
-def gradients(batch: Batch, negatives: Tensor, prior: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
+def gradients(
+    batch: SoftmaxBatch, negatives: Tensor, prior: Tensor, temperature: float
+) -> tuple[Tensor, Tensor]:
     """Of the loss, by the queries and by the items. `negatives` has a row of items for each block.
 
     It is written by hand because autograd would keep every block's scores, and a vector for each pair.

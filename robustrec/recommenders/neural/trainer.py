@@ -13,16 +13,16 @@ from torch.optim.adamw import adamw
 
 from robustrec.data.arrays import Floats, Keys
 from robustrec.data.hashing import combine
-from robustrec.recommenders.neural.softmax import BLOCK, Batch, gradients
+from robustrec.recommenders.neural.softmax import BLOCK, SoftmaxBatch, gradients
 
 Weights = Mapping[str, Tensor]
 _DECAYS = 0.9, 0.99  # of Adam's moments; runs are too short for the usual 0.999
 
 
-class Network(Protocol):
+class TrainableNetwork(Protocol):
     """What differs between the models. `dtype` is that of the arithmetic; weights stay in float32."""
 
-    def batch(self, weights: Weights, dtype: torch.dtype) -> Batch:
+    def batch(self, weights: Weights, dtype: torch.dtype) -> SoftmaxBatch:
         """The examples of the next step."""
 
     def vectors(self, weights: Weights) -> tuple[Tensor, Tensor]:
@@ -47,7 +47,7 @@ class Trainer:
     device: str
     bfloat16: bool
 
-    def train(self, network: Network, start: Mapping[str, Floats]) -> Trained:
+    def train(self, network: TrainableNetwork, start: Mapping[str, Floats]) -> Trained:
         """`start` is copied."""
         with _one_thread(), torch.enable_grad():
             weights = {

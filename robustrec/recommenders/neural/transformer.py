@@ -10,8 +10,8 @@ from torch.nn.functional import embedding, layer_norm, linear
 from robustrec.data.arrays import Indices, starts_of
 from robustrec.data.hashing import combine, derive_seed
 from robustrec.recommenders.neural.examples import Examples
-from robustrec.recommenders.neural.pairs import Pairs
-from robustrec.recommenders.neural.softmax import Batch
+from robustrec.recommenders.neural.pairs import InteractionPairs
+from robustrec.recommenders.neural.softmax import SoftmaxBatch
 from robustrec.recommenders.neural.trainer import Weights
 
 _HISTORIES = 128  # encoded at once after training
@@ -29,7 +29,7 @@ class SequenceNetwork:
         self.waiting, self.epoch = self.inputs[:0], 0
         self.dropout = _Dropout(dropout, derive_seed(seed, "neural dropout"))
 
-    def batch(self, weights: Weights, dtype: torch.dtype) -> Batch:
+    def batch(self, weights: Weights, dtype: torch.dtype) -> SoftmaxBatch:
         examples, size = self.examples, self.rows * self.length
         while len(self.waiting) < size:
             turns = combine(self.user_keys, np.uint64(self.epoch))[examples.users[self.inputs]]
@@ -38,8 +38,8 @@ class SequenceNetwork:
         chosen, self.waiting = self.waiting[:size], self.waiting[size:]
         queries = self.encode(weights, chosen.reshape(self.rows, -1), dtype, self.dropout)
         shape = size, examples.shape[1]
-        following = Pairs.of(np.arange(size), examples.items[chosen + 1], shape, self.device)
-        return Batch(queries.flatten(0, 1), weights["items"].to(dtype), following)
+        following = InteractionPairs.of(np.arange(size), examples.items[chosen + 1], shape, self.device)
+        return SoftmaxBatch(queries.flatten(0, 1), weights["items"].to(dtype), following)
 
     def vectors(self, weights: Weights) -> tuple[Tensor, Tensor]:
         counts = np.bincount(self.examples.users)

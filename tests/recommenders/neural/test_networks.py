@@ -9,8 +9,8 @@ from robustrec.data.datasets.demo_events import synthesise_events
 from robustrec.recommenders.loading import load_recommender
 from robustrec.recommenders.neural.examples import Examples
 from robustrec.recommenders.neural.graph import GraphNetwork
-from robustrec.recommenders.neural.pairs import Pairs
-from robustrec.recommenders.neural.softmax import BLOCK, Batch, gradients
+from robustrec.recommenders.neural.pairs import InteractionPairs
+from robustrec.recommenders.neural.softmax import BLOCK, SoftmaxBatch, gradients
 
 EVENTS = synthesise_events(users=40, items=60, median_length=8, seed=3)
 
@@ -29,7 +29,7 @@ def test_the_gradients_are_those_of_the_loss(dtype, error):
     rivals = scores.gather(1, negatives[torch.arange(shape[0]) // BLOCK]).logsumexp(1) + np.log(30 / 10)
     expected = torch.autograd.grad(softplus(rivals[rows] - scores[rows, columns]).sum(), (queries, items))
 
-    batch = Batch(queries.to(dtype), items.to(dtype), Pairs.of(rows, columns, shape, "cpu"))
+    batch = SoftmaxBatch(queries.to(dtype), items.to(dtype), InteractionPairs.of(rows, columns, shape, "cpu"))
     found = gradients(batch, negatives, prior, temperature)
 
     for ours, theirs in zip(found, expected, strict=True):
