@@ -92,7 +92,7 @@ def test_a_recommender_that_never_sees_the_fakes_fails_and_is_told_so_first():
     results = gated(ReadsItsOwnDatabase)
     assert (results.exit_code, label(results)) == (1, "Inconclusive")
     assert "does not learn from the ratings" in as_text(outcome(results)).splitlines()[1]
-    assert "1. Make “mine” learn from the ratings" in as_text(findings(results))
+    assert "1. Make “mine” learn from the data" in as_text(findings(results))
 
 
 def test_one_that_learns_and_ignores_every_fake_passes():
