@@ -5,10 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from robustrec.attacks.attack import load_attack
+from robustrec.attacks.base import Campaign
 from robustrec.attacks.targets import default_targets
-from robustrec.data.datasets.demo_events import demo_events
+from robustrec.data.dataset import ReadOptions
+from robustrec.data.datasets.demo_events import demo_events, synthesise_events
+from robustrec.data.loading import load
 from robustrec.detectors.detector import load_detector
 from tests.detectors.attacked import poisoned, with_accounts, with_events
+from tests.support import real_file
 
 SHOP = demo_events()
 HITS = np.argsort(-SHOP.item_counts)
@@ -89,3 +94,23 @@ def test_labels_can_clear_a_group():
     labels[-5:] = 0
     found = scan(events, labels=labels)
     assert not found.flagged.any() and not found.items
+
+
+def test_few_real_customers_of_a_well_known_target_are_flagged():
+    shop = synthesise_events(3_000, 1_000, 15, seed=3)
+    campaign = Campaign(targets=np.argsort(-shop.item_counts)[150:151], goal="push", accounts=120)
+    events = shop.joined(load_attack("camouflage").forge(shop, campaign, np.random.default_rng(0)).ratings)
+    flagged = scan(events).flagged
+    assert flagged[: shop.n_users].mean() <= 0.003 and flagged[shop.n_users :].mean() >= 0.5
+
+
+def test_an_item_is_named_where_its_accounts_cannot_be_flagged():
+    events, fake, (target,) = poisoned(SHOP, "clone", 40)
+    found = load_detector("campaign", {"groups": {"events": {"min_errors": 100}}}).run(events, 0)
+    assert not found.flagged.any() and [each.item for each in found.items] == [target]
+    assert fake[np.argsort(-found.scores)[:40]].mean() >= 0.9 and found.scores.max() < 0.5
+
+
+def test_a_real_community_is_not_a_campaign():
+    lastfm = load(real_file("events/lastfm/user_artists.dat"), ReadOptions(columns="user=1,item=2,count=3"))
+    assert not scan(lastfm.ratings).flagged.any()

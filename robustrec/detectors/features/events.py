@@ -11,7 +11,7 @@ from robustrec.detectors.features.scaling import for_length, standardised
 from robustrec.detectors.features.stats import DatasetStats
 
 
-def incoherence(stats: DatasetStats, shared: Flags, members: Flags) -> Floats:
+def incoherence(stats: DatasetStats, shared: Flags, members: Flags | None = None) -> Floats:
     """How little each account's items go together, besides the `shared` ones, for all but the `members`."""
     return -stats.coherence.of_accounts(stats.coherence.fits(shared, members), stats.settings.scaling)
 
@@ -23,6 +23,7 @@ def event_profile_features(stats: DatasetStats) -> AccountFeatures:
     columns = {
         "coherence": stats.coherence.of_accounts(stats.fits, scaling),
         "popularity": for_length(stats.means(popularity), lengths, scaling),
+        "hits": _hit_scores(stats, np.zeros(ratings.n_items, bool)),
         "range": for_length(spread(stats, popularity), lengths, scaling),
         "length": standardised(np.log(lengths)),
     }
@@ -31,20 +32,19 @@ def event_profile_features(stats: DatasetStats) -> AccountFeatures:
         counts = ratings.item_counts[ratings.items[ratings.by_user.row(account)]]
         return f"its median item has {np.median(counts):.0f} users"
 
-    def popular(shared: Flags, members: Flags) -> Floats:
-        rest = ~shared[ratings.items]
-        kept = np.bincount(ratings.users, rest).astype(float)
-        return for_length(np.bincount(ratings.users, popularity * rest) / kept.clip(1), kept, scaling)
-
     # A short profile is no ground for suspicion: every new customer has one.
     rankings = (
         Ranking(-columns["coherence"], "chooses items that have no audience in common"),
         Ranking(-columns["popularity"], "chooses obscure items", audience),
         Ranking(columns["popularity"], "chooses popular items", audience),
+        Ranking(columns["hits"], "chooses the very most popular items"),
         Ranking(columns["range"], "mixes obscure and popular items"),
     )
     return AccountFeatures(
-        columns, rankings, -columns["coherence"], rest_scores=(partial(incoherence, stats), popular)
+        columns,
+        rankings,
+        -columns["coherence"],
+        rest_scores=(partial(incoherence, stats), lambda shared, _: _hit_scores(stats, shared)),
     )
 
 
@@ -65,3 +65,13 @@ def event_features(stats: DatasetStats, threads: int) -> AccountFeatures:
     return own.after(
         AccountFeatures({"copied items": copied}, (ranking,), copied, None, (copied_from_outside,))
     )
+
+
+def _hit_scores(stats: DatasetStats, ignored: Flags) -> Floats:
+    """The mean audience of each account's items, which tells the greatest hits from the merely well known."""
+    ratings, starts = stats.ratings, stats.ratings.by_user.starts[:-1]
+    audiences = (ratings.item_counts * ~ignored / ratings.item_counts.max())[ratings.items]
+    # Less the greatest, or an item would be suspect for its own popularity.
+    total = np.add.reduceat(audiences, starts) - np.maximum.reduceat(audiences, starts)
+    counted = np.add.reduceat(audiences > 0, starts, dtype=float) - 1
+    return for_length(total / counted.clip(1), counted, stats.settings.scaling)

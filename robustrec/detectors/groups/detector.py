@@ -55,7 +55,8 @@ class GroupDetector(Detector):
         if stats.rated and stats.ratings.times is not None:
             sources.append(BurstSource(stats, stats.ratings.times, self.groups))
         matrix = features.matrix(self.features.scaling.outlier_scale)
-        search = GroupSearch(stats, matrix, sources, self.false_alarms, self.groups)
+        settings = self.groups if stats.rated else self.groups.for_events()
+        search = GroupSearch(stats, matrix, sources, self.false_alarms, settings)
         return search.run(features.generated, features.rest_scores)
 
     def _learn(

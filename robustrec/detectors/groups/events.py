@@ -14,8 +14,9 @@ from robustrec.detectors.features.accounts import RestScores
 from robustrec.detectors.features.events import incoherence
 from robustrec.detectors.features.scaling import percentiles
 from robustrec.detectors.features.stats import LEVELS
+from robustrec.detectors.groups.calibration import calibrated
 from robustrec.detectors.groups.evidence import ranking_evidence
-from robustrec.detectors.groups.membership import SuspectGroup
+from robustrec.detectors.groups.membership import SuspectGroup, shared_item_levels
 from robustrec.detectors.groups.significance import GroupCandidate, GroupTest, expected_as_strong
 
 
@@ -25,43 +26,67 @@ class EventGroupTest(GroupTest):
 
     def is_significant(self, group: SuspectGroup, candidate: GroupCandidate) -> bool:
         own = self.settings.events
-        if super().is_significant(group, candidate) and self._is_odd_in_itself(group, own.min_auc):
+        if super().is_significant(group, candidate) and self._is_odd_in_itself(group):
             return True
-        return self._is_incoherent(group, candidate) and self._is_odd_in_itself(group, own.min_incoherent_auc)
+        # That test fails a group with many lookalikes or many items in common. Items that do not go together
+        # are evidence enough in spite of both, where the item stands out from the file by itself.
+        if not self._fits_allowance(group, self._by_chance(candidate.evidence.strengths, candidate.items)):
+            return False
+        shared = self._shared(group)
+        ignored = shared if self._promotes(group) else self._hits(group)
+        if self._scores_high(incoherence(self.stats, ignored, group.members), group, own.min_auc):
+            return True
+        # A slight incoherence will do if it alone makes the item stand out.
+        scores = incoherence(self.stats, ignored)
+        strengths = ranking_evidence(self.stats, scores, self.active, self.settings).strengths
+        stands_out = self._fits_allowance(group, self._by_chance(strengths, candidate.items))
+        return stands_out and self._scores_high(scores, group, own.min_incoherent_auc)
 
     def is_isolated(self, group: SuspectGroup, sure: Flags) -> bool:
-        return super().is_isolated(group, sure) and self._is_odd_in_itself(
-            group, self.settings.events.min_auc
-        )
+        return super().is_isolated(group, sure) and self._is_odd_in_itself(group)
 
     def is_doubtful(self, candidate: GroupCandidate) -> bool:
         by_chance = self._by_chance(candidate.evidence.strengths, candidate.items)
         return by_chance < self.settings.events.doubtful_items
 
-    def _undivided(self, group: SuspectGroup, given: Indices) -> Flags:
-        return self._shared(group)
+    def calibrated(self, group: SuspectGroup) -> SuspectGroup:
+        return calibrated(self.stats, group, self.active, self.settings.events.edge_quantile)
 
-    def _is_incoherent(self, group: SuspectGroup, candidate: GroupCandidate) -> bool:
-        """Whether the rest of the profiles is evidence enough, however many lookalikes the group has."""
-        if not self.is_doubtful(candidate):
-            return False
-        scores = incoherence(self.stats, self._shared(group), group.members)
-        strengths = ranking_evidence(self.stats, scores, self.active, self.settings).strengths
-        return self._fits_allowance(group, self._by_chance(strengths, candidate.items))
+    def _undivided(
+        self, group: SuspectGroup, candidate: GroupCandidate, given: Indices, purity: float
+    ) -> Flags:
+        # Where every account of this kind has the one item, there is no community to be divided.
+        unanimous = len(candidate.items) == 1 and purity >= self.settings.significance.unanimity
+        return self._shared(group) | unanimous
 
-    def _is_odd_in_itself(self, group: SuspectGroup, min_auc: float) -> bool:
+    def _is_odd_in_itself(self, group: SuspectGroup) -> bool:
         """Whether the accounts are more than real people who met the same items."""
-        own, ratings, shared = self.settings.events, self.stats.ratings, self._shared(group)
-        hits = self._hits(group)
-        if not (shared & ~hits).any():
-            # It promotes nothing, and a sign-up screen gives real people just such items.
-            return self._scores_high(incoherence(self.stats, hits, group.members), group, min_auc)
-        listed = np.median(self.stats.means(shared[ratings.items])[group.members])
-        if listed >= own.list_share and np.median(ratings.user_counts[group.members]) >= own.list_items:
-            return True
-        return any(
-            self._scores_high(score(shared, group.members), group, min_auc) for score in self.rest_scores
+        own, shared = self.settings.events, self._shared(group)
+        if not self._promotes(group):
+            return self._scores_high(
+                incoherence(self.stats, self._hits(group), group.members), group, own.min_auc
+            )
+        return self._is_one_list(group) or any(
+            self._scores_high(score(shared, group.members), group, own.min_auc) for score in self.rest_scores
         )
+
+    def _is_one_list(self, group: SuspectGroup) -> bool:
+        """Whether the profiles hold little but the same few items."""
+        own, ratings = self.settings.events, self.stats.ratings
+        common = (
+            self.stats.item_level_counts(group.members).sum(axis=1) >= own.core_share * group.members.sum()
+        )
+        favoured = common | self._hits(group)
+        favoured[shared_item_levels(self.stats, group.members, self.settings) // LEVELS] = True
+        core, listed = (
+            np.median(self.stats.means(each[ratings.items])[group.members]) for each in (common, favoured)
+        )
+        long_enough = np.median(ratings.user_counts[group.members]) >= own.list_items
+        return bool(long_enough and core >= own.core_share and listed >= own.list_share)
+
+    def _promotes(self, group: SuspectGroup) -> bool:
+        """Whether it shares more than hits, which a sign-up screen gives to real people."""
+        return bool((self._shared(group) & ~self._hits(group)).any())
 
     def _scores_high(self, scores: Floats, group: SuspectGroup, min_auc: float) -> bool:
         """A rank-sum test of the members against the other accounts, with a floor under its effect."""

@@ -45,6 +45,8 @@ def fit_group(
     """None where the suspects fall apart, or swell into too much of the file."""
     members = fitted = suspects.accounts & active
     lengths, own, group = stats.ratings.user_counts, settings.membership, None
+    # On ratings a further target brings in further members. On events it would bring in a whole community.
+    eligible = active if stats.rated or suspects.item_levels is None else stats.gave_any(suspects.item_levels)
     for _ in range(own.rounds):
         if not settings.min_accounts <= members.sum() <= active.sum() * settings.max_share:
             return None
@@ -61,6 +63,7 @@ def fit_group(
         if suspects.item_levels is not None:
             item_levels = np.union1d(item_levels, suspects.item_levels)
             odds += _target_odds(stats, item_levels, members, outside, own)
+            odds[~eligible] = -np.inf
         group = SuspectGroup(np.where(active, odds, -np.inf), similarity, item_levels)
         members = group.members
     return group if members.sum() >= settings.min_accounts else None
@@ -78,7 +81,9 @@ def _shared(
     given, counts = np.unique(stats.item_levels_of(members), return_counts=True)
     items, levels = np.divmod(given, LEVELS)
     own = settings.membership
-    even = 0 if first is None else own.target_evenness * _counts_of(first, given, counts).min()
+    # With no rating to agree on, only the items that most of a group have tell it from a community.
+    typical = np.min if stats.rated else np.max
+    even = 0 if first is None else own.target_evenness * typical(_counts_of(first, given, counts))
     least = max(settings.min_accounts, even)
     raters = np.bincount(place := np.unique(items, return_inverse=True)[1], counts)[place]
     # A group that rates more than others, or rates everything low, shares some ratings by chance.

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.detectors.features.accounts import RestScores
@@ -64,13 +66,14 @@ class GroupSearch:
         test = GroupTest(*given) if self.stats.rated else EventGroupTest(*given, rest_scores)
         groups = []
         while (latest := self._next_group(test)).significant:
-            groups += latest.significant
-            test = replace(test, active=test.active & ~groups[-1].members)
+            (group,) = latest.significant
+            groups.append(test.calibrated(group))
+            test = replace(test, active=test.active & ~group.members)
         # Targets can be spread so thinly that none shows. The accounts may still look generated.
         if generated is not None and (sure := test.active & (generated > 0)).any():
-            group = self._fit(Suspects(generated >= np.median(generated[sure])), test.active)
-            if group and test.is_isolated(group, sure):
-                groups.append(group)
+            apart = self._fit(Suspects(generated >= np.median(generated[sure])), test.active)
+            if apart and test.is_isolated(apart, sure):
+                groups.append(apart)
         return SearchResult(groups, latest.doubtful)
 
     def _fit(self, suspects: Suspects, active: Flags) -> SuspectGroup | None:
@@ -98,7 +101,22 @@ class GroupSearch:
                 return
             bar = max(evidence.strengths[ranked[0]] * settings.pool_share, settings.pool_evidence)
             pool = ranked[evidence.strengths[ranked] >= bar]
-            for items in (pool, ranked[:1]) if len(pool) >= settings.pool_items else (ranked[:1],):
+            for items in self._item_sets(ranked[:1], pool, source, evidence):
                 yield GroupCandidate(evidence, items, source.suspects(evidence, items), source.evidence)
-            strengths[best] *= (settings if self.stats.rated else self.settings.events).failure_discount
+            strengths[best] *= settings.failure_discount
             strengths[:, ranked[0]] = 0
+
+    def _item_sets(self, first: Indices, pool: Indices, source: Source, evidence: Evidence) -> list[Indices]:
+        """The sets of items to follow up, in turn, when `first` has the most evidence."""
+        if len(pool) < self.settings.search.pool_items:
+            return [first]
+        if self.stats.rated:
+            return [pool, first]
+        # On events an honest community can reach the pool, so items with suspects in common come first.
+        raters, which = self.stats.raters_of(evidence.item_levels(pool))
+        chosen = sparse.csr_array((source.suspects(evidence, pool).accounts[raters] * 1, (which, raters)))
+        parts = connected_components(chosen @ chosen.T >= self.settings.events.link_accounts, directed=False)[
+            1
+        ]
+        linked = pool[parts == parts[0]]
+        return list({len(items): items for items in (linked, pool, first)}.values())

@@ -3,7 +3,7 @@
 Evidence is measured as minus the natural log of a probability, so 10 is about one chance in 22,000.
 """
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field
 
@@ -137,8 +137,16 @@ class EventSettings(TunedSettings):
 
     # In place of `search.failure_discount`. Honest communities dominate some rankings, and must give way.
     failure_discount: float = Field(default=0.5, gt=0, le=1)
+    # In place of `significance.min_tail_scale`. It can be lower, since a second test guards against crowds.
+    min_tail_scale: float = Field(default=1.5, gt=0)
+    # In place of `membership.rounds`. A campaign settles at once, and only a community drifts on.
+    rounds: int = Field(default=6, ge=1)
+    # Two items belong to one campaign if this many suspects chose both. One or two could be bystanders.
+    link_accounts: int = Field(default=3, ge=1)
     # An item is named, though no account is flagged, if an honest file would hold fewer such items than this.
     doubtful_items: float = Field(default=0.05, ge=0, le=1)
+    # Honest members are counted down to this quantile of similarity, so that no one outlier sets the edge.
+    edge_quantile: float = Field(default=0.05, ge=0, le=1)
     # The most popular items, which hold this share of the events, are what a sign-up screen offers.
     hit_share: float = Field(default=0.1, ge=0, lt=1)
     # Without its shared items, a member must be odder than another account with this chance, and by this
@@ -147,9 +155,11 @@ class EventSettings(TunedSettings):
     min_errors: float = Field(default=3.0, ge=0)
     # Less will do where the evidence itself was measured without the shared items.
     min_incoherent_auc: float = Field(default=0.6, ge=0.5, le=1)
-    # Profiles that are this much one shared list have no rest to test, and need none. With fewer items than
-    # this they could be newcomers who came for one item and took the next that was offered.
+    # Profiles from one list have no rest to test, and need none. Items that the first share of the members
+    # have must make up that share of a profile. With hits and other favourites they must make up the second.
+    core_share: float = Field(default=0.5, gt=0, le=1)
     list_share: float = Field(default=0.8, gt=0, le=1)
+    # With fewer items they could be newcomers who came for one item and took the next that was offered.
     list_items: int = Field(default=3, ge=1)
 
 
@@ -165,3 +175,12 @@ class GroupSettings(TunedSettings):
     significance: SignificanceSettings = SignificanceSettings()
     isolation: IsolationSettings = IsolationSettings()
     events: EventSettings = EventSettings()
+
+    def for_events(self) -> Self:
+        """With the values that `events` gives in place of others."""
+        search = self.search.model_copy(update={"failure_discount": self.events.failure_discount})
+        significance = self.significance.model_copy(update={"min_tail_scale": self.events.min_tail_scale})
+        membership = self.membership.model_copy(update={"rounds": self.events.rounds})
+        return self.model_copy(
+            update={"search": search, "membership": membership, "significance": significance}
+        )

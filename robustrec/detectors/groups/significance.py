@@ -47,7 +47,7 @@ class GroupTest:
             return self._fits_allowance(group, self.sources * expected_as_strong(others, strength, own))
 
         # A community leaves evidence on many items where it is divided; a campaign leaves none.
-        united = self._undivided(group, given)
+        united = self._undivided(group, candidate, given, purity)
         united[candidate.items] = True
         divided = np.maximum(candidate.evidence.strengths, again)[~united]
         return stands_out(divided) and stands_out(
@@ -73,7 +73,13 @@ class GroupTest:
         """Whether its items are worth naming even if its accounts cannot be flagged. On ratings, never."""
         return False
 
-    def _undivided(self, group: SuspectGroup, given: Indices) -> Flags:
+    def calibrated(self, group: SuspectGroup) -> SuspectGroup:
+        """With odds that can be held to the limit on false alarms. On ratings they are left as they are."""
+        return group
+
+    def _undivided(
+        self, group: SuspectGroup, candidate: GroupCandidate, given: Indices, purity: float
+    ) -> Flags:
         """The items that may be this group's targets, or another's. `given` counts the group's ratings."""
         own, stats = self.settings.significance, self.stats
         united = given.max(axis=1) > own.unanimity * given.sum(axis=1).clip(self.settings.min_accounts - 1)
