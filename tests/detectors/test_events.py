@@ -111,6 +111,9 @@ def test_an_item_is_named_where_its_accounts_cannot_be_flagged():
     assert fake[np.argsort(-found.scores)[:40]].mean() >= 0.9 and found.scores.max() < 0.5
 
 
-def test_a_real_community_is_not_a_campaign():
-    lastfm = load(real_file("events/lastfm/user_artists.dat"), ReadOptions(columns="user=1,item=2,count=3"))
-    assert not scan(lastfm.ratings).flagged.any()
+def test_real_communities_and_a_gift_pass_where_nearly_all_profiles_have_one_length():
+    file = real_file("events/lastfm/user_artists.dat")
+    lastfm = load(file, ReadOptions(columns="user=1,item=2,count=3")).ratings
+    rare = default_targets(lastfm, "push", 1, 0)
+    for events in (lastfm, with_events(lastfm, np.arange(94), rare), with_accounts(lastfm, 94, rare)):
+        assert not scan(events).flagged.any()

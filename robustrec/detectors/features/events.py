@@ -61,9 +61,16 @@ def event_features(stats: DatasetStats, threads: int) -> AccountFeatures:
     def overlap(account: int) -> str:
         return f"one other account has {copy.shared[account]:.0f} of its {lengths[account]:.0f} items"
 
-    ranking = Ranking(copied, "takes its items from another profile", overlap)
+    # Where no source was found, the score reflects only the length.
+    found = np.where((copy.items > 0) & (lengths > 1), copied, copied.min())
+    # Not adjusted for length: identical accounts can be nearly all that there are of their length.
+    jaccard = np.where(lengths > 1, copy.shared / (lengths + lengths[copy.sources] - copy.shared), 0)
+    rankings = (
+        Ranking(found, "takes its items from another profile", overlap),
+        Ranking(jaccard, "has much the same items as another account", overlap),
+    )
     return own.after(
-        AccountFeatures({"copied items": copied}, (ranking,), copied, None, (copied_from_outside,))
+        AccountFeatures({"copied items": copied}, rankings, copied, None, (copied_from_outside,))
     )
 
 

@@ -95,7 +95,7 @@ class EventGroupTest(GroupTest):
             scores[group.members],
             scores[self.active & ~group.members],
         )
-        above, below = percentiles(inside, outside).mean(), percentiles(-inside, -outside).mean()
+        above, below = (percentiles(sign * inside - own.tie, sign * outside).mean() for sign in (1, -1))
         auc, error = (above + 1 - below) / 2, (12 * len(inside)) ** -0.5
         return bool(auc >= max(min_auc, 0.5 + own.min_errors * error))
 

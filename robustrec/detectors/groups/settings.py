@@ -137,6 +137,8 @@ class EventSettings(TunedSettings):
 
     # In place of `search.failure_discount`. Honest communities dominate some rankings, and must give way.
     failure_discount: float = Field(default=0.5, gt=0, le=1)
+    # In place of `search.min_evidence`. With no rating to agree on, a small campaign leaves less.
+    min_evidence: float = Field(default=8.0, ge=0)
     # In place of `significance.min_tail_scale`. It can be lower, since a second test guards against crowds.
     min_tail_scale: float = Field(default=1.5, gt=0)
     # In place of `membership.rounds`. A campaign settles at once, and only a community drifts on.
@@ -153,6 +155,8 @@ class EventSettings(TunedSettings):
     # many standard errors. Real people who met an item together stay near a half.
     min_auc: float = Field(default=0.8, ge=0.5, le=1)
     min_errors: float = Field(default=3.0, ge=0)
+    # Standard scores this close are a tie, or a feature that hardly varies could decide the test.
+    tie: float = Field(default=0.25, ge=0)
     # Less will do where the evidence itself was measured without the shared items.
     min_incoherent_auc: float = Field(default=0.6, ge=0.5, le=1)
     # Profiles from one list have no rest to test, and need none. Items that the first share of the members
@@ -178,7 +182,9 @@ class GroupSettings(TunedSettings):
 
     def for_events(self) -> Self:
         """With the values that `events` gives in place of others."""
-        search = self.search.model_copy(update={"failure_discount": self.events.failure_discount})
+        search = self.search.model_copy(
+            update=self.events.model_dump(include={"failure_discount", "min_evidence"})
+        )
         significance = self.significance.model_copy(update={"min_tail_scale": self.events.min_tail_scale})
         membership = self.membership.model_copy(update={"rounds": self.events.rounds})
         return self.model_copy(
