@@ -1,7 +1,7 @@
 """The tables on events in docs/detectors.md.
 
 Usage: python benchmarks/detection_events.py DATA_FOLDER [PART ...]
-Parts: clean, foreign, attacks, honest, speed. All of them take about four minutes of one core.
+Parts: clean, foreign, attacks, honest, speed. All of them take about two minutes of one core.
 """
 
 import sys

@@ -16,7 +16,7 @@ from robustrec.detectors.features.settings import FeatureSettings
 from robustrec.detectors.features.stats import DatasetStats
 from robustrec.detectors.groups.bursts import BurstSource
 from robustrec.detectors.groups.membership import SuspectGroup, shared_item_levels
-from robustrec.detectors.groups.search import GroupSearch, RankingSource, SearchResult, Source
+from robustrec.detectors.groups.search import EvidenceSource, GroupSearch, RankingSource, SearchResult
 from robustrec.detectors.groups.settings import GroupSettings
 from robustrec.detectors.settings import LearningSettings, ReportingSettings
 from robustrec.detectors.targets import strongest_first, suspected_items
@@ -48,7 +48,7 @@ class GroupDetector(Detector):
         return replace(found, items=strongest_first(chain(found.items, *named)))
 
     def _search(self, stats: DatasetStats, features: AccountFeatures) -> SearchResult:
-        sources: list[Source] = [
+        sources: list[EvidenceSource] = [
             RankingSource(stats, ranking.scores, self.groups) for ranking in features.rankings
         ]
         # A burst of events has no rating to agree on, and is what any promotion looks like.

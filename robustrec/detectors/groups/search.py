@@ -18,7 +18,7 @@ from robustrec.detectors.groups.settings import GroupSettings
 from robustrec.detectors.groups.significance import GroupCandidate, GroupTest
 
 
-class Source(Protocol):
+class EvidenceSource(Protocol):
     def evidence(self, active: Flags) -> Evidence: ...
 
     def suspects(self, evidence: Evidence, items: Indices) -> Suspects: ...
@@ -50,7 +50,7 @@ class SearchResult(NamedTuple):
 class GroupSearch:
     stats: DatasetStats
     features: Floats
-    sources: Sequence[Source]
+    sources: Sequence[EvidenceSource]
     false_alarms: float
     settings: GroupSettings
 
@@ -106,7 +106,9 @@ class GroupSearch:
             strengths[best] *= settings.failure_discount
             strengths[:, ranked[0]] = 0
 
-    def _item_sets(self, first: Indices, pool: Indices, source: Source, evidence: Evidence) -> list[Indices]:
+    def _item_sets(
+        self, first: Indices, pool: Indices, source: EvidenceSource, evidence: Evidence
+    ) -> list[Indices]:
         """The sets of items to follow up, in turn, when `first` has the most evidence."""
         if len(pool) < self.settings.search.pool_items:
             return [first]

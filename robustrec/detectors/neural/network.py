@@ -60,7 +60,7 @@ def _beyond_usual(stats: DatasetStats, values: Floats) -> Floats:
     return (sums - counts * sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)) / (counts + 1)
 
 
-class Network(nn.Module):
+class CnnLstmNetwork(nn.Module):
     """Gives the log-odds that a program wrote each profile."""
 
     def __init__(self, channels: int, dropout: float = 0.1) -> None:
@@ -85,10 +85,10 @@ class Network(nn.Module):
 
 
 @cache
-def _trained(feedback: FeedbackName, channels: int, device: str) -> Network:
+def _trained(feedback: FeedbackName, channels: int, device: str) -> CnnLstmNetwork:
     # Building the layers draws their first weights, which must not move the caller's generator.
     with torch.random.fork_rng(devices=[]), np.load(weights_file(feedback)) as stored:
-        network = Network(channels)
+        network = CnnLstmNetwork(channels)
         network.load_state_dict({name: torch.from_numpy(stored[name]) for name in stored.files})
     return network.to(device).eval()
 

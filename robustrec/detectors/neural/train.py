@@ -15,7 +15,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as loss_of
 from robustrec.core.settings import Settings
 from robustrec.data.feedback import FeedbackName
 from robustrec.detectors.features.stats import DatasetStats
-from robustrec.detectors.neural.network import Network, sequences, weights_file
+from robustrec.detectors.neural.network import CnnLstmNetwork, sequences, weights_file
 from robustrec.detectors.neural.synthetic import attacked_dataset
 
 
@@ -43,8 +43,8 @@ def examples(feedback: FeedbackName, settings: TrainingSettings, rng: Generator)
     return torch.from_numpy(np.concatenate(profiles)), torch.from_numpy(np.concatenate(labels)).float()
 
 
-def fit(profiles: Tensor, labels: Tensor, settings: TrainingSettings) -> Network:
-    network, steps = Network(profiles.shape[1]), len(labels) // settings.batch
+def fit(profiles: Tensor, labels: Tensor, settings: TrainingSettings) -> CnnLstmNetwork:
+    network, steps = CnnLstmNetwork(profiles.shape[1]), len(labels) // settings.batch
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, settings.learning_rate, total_steps=settings.epochs * steps
