@@ -111,7 +111,9 @@ def test_held_out_ratings_change_no_fake_flag_or_prediction():
         scored = [each for stage in stages for each in stage.scored.values()]
         fakes = launch(cell, train, plan.targets[cell.aim, 0], 0).ratings.digest
         flags = [(stage.detection, stage.remaining) for stage in stages]
-        seen.append([fakes, flags, [(each.lists, each.probed, each.predicted.shortlist[:2]) for each in scored]])
+        seen.append(
+            [fakes, flags, [(each.lists, each.probed, each.predicted.shortlist[:2]) for each in scored]]
+        )
         errors.append(scored[0].tallies["absolute"].sum())
     np.testing.assert_equal(*seen)
     assert errors[1] > errors[0]
