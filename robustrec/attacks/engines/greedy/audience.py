@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 
 from robustrec.attacks.engines.greedy.panel import Panel
-from robustrec.data.arrays import Floats, Indices
+from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.recommenders.factors.ials import ImplicitALS
 
 _STARTS, _STEPS = 32, 12  # directions that are tried, and the steps that improve each
@@ -23,11 +23,8 @@ _DISTINCT = 0.6  # two directions with a higher cosine than this aim at one audi
 _AUDIENCE = 0.02, 0.5  # the least and the most, as shares of the users
 
 
-def audience_counts(panel: Panel, targets: Indices, accounts: int) -> Iterator[Floats]:
-    """For each audience that so many accounts could aim at, the best first: its share in each item.
-
-    Every user of the audience counts the same, however long their history.
-    """
+def audiences(panel: Panel, targets: Indices, accounts: int) -> Iterator[Flags]:
+    """The distinct groups of users that so many accounts could aim at, the most promising first."""
     known = panel.known
     if "factors" not in panel.memory:
         recommender = cast(ImplicitALS, panel.recommender)
@@ -41,7 +38,7 @@ def audience_counts(panel: Panel, targets: Indices, accounts: int) -> Iterator[F
     bars = panel.bars(len(targets))
     asked, bars = panel.users[bars > 0], bars[bars > 0]
     if not len(asked):
-        yield known.item_counts.astype(float)
+        yield known.user_counts > 0
         return
     gaps = (bars - users[asked] @ items[targets].mean(axis=0))[:, None].astype(np.float32)
     length = np.sqrt(_LENGTH * usual_cost * np.sqrt(accounts / len(targets)))
@@ -56,10 +53,7 @@ def audience_counts(panel: Panel, targets: Indices, accounts: int) -> Iterator[F
         if not (directions[:, best] @ directions[:, taken] > _DISTINCT).any():
             taken.append(int(best))
             lifts = whitened @ directions[:, best]
-            aimed_at = lifts >= np.quantile(lifts, 1 - np.clip(_WIDER * reaches[best], *_AUDIENCE))
-            yield known.matrix(np.ones(len(known), np.float32)).T @ (
-                aimed_at / np.maximum(known.user_counts, 1)
-            )
+            yield lifts >= np.quantile(lifts, 1 - np.clip(_WIDER * reaches[best], *_AUDIENCE))
 
 
 def _unit(columns: Floats) -> Floats:

@@ -10,11 +10,12 @@ from pydantic import Field, model_validator
 
 from robustrec.attacks.anchors import by_merit, usual_count, with_dealt, with_drawn
 from robustrec.attacks.base import Campaign, Engine, Profiles, longest_length, median_length
-from robustrec.attacks.engines.greedy.audience import audience_counts
+from robustrec.attacks.engines.blend import blends
+from robustrec.attacks.engines.greedy.audience import audiences
+from robustrec.attacks.engines.greedy.displacing import displacing_campaigns
 from robustrec.attacks.engines.greedy.links import RULES, Links
 from robustrec.attacks.engines.greedy.panel import Panel
 from robustrec.attacks.engines.optimised.surrogate import Surrogate
-from robustrec.attacks.engines.rivals import rival_length
 from robustrec.core.requirements import EVENTS, Requirements
 from robustrec.data.ratings import Ratings
 
@@ -24,10 +25,9 @@ _NUKE_PANEL = 4_000  # users; a target worth nuking is shown to hundreds of them
 _FACTOR_PANEL = 10_000  # users; a direction among 64 factors would fit the noise of fewer
 _POOL = 3_000  # the audience's commonest items, from which fakes draw
 _POSING_LENGTH = 0.75  # of the median; the target of a longer profile needs only a short vector to fit it
+_SHORTEST = 0.5  # of that length, for a blend, since profiles of one length would stand out
 # A few accounts cannot be a fair sample of an audience, so they keep to its favourites, and to fewer.
 _FOCUS_SIZES, _FOCUS = (10, 250), (3.0, 1.0)
-_RIVAL_SHARES = 0.5, 0.8, 0.25, 1.0  # of a nuke's profile, in the order in which they are tried
-_ANCHOR_DISCOUNT = 0.3  # a vote weighs less, the more users the voting item has
 
 
 class GreedyEngine(Engine):
@@ -35,15 +35,13 @@ class GreedyEngine(Engine):
 
     surrogate: Surrogate = Field(default_factory=lambda: Surrogate(kind="graph-filter"))
     top: int = Field(default=10, ge=1, le=1000)  # the length of the lists that it aims at
-    tries: int = Field(
-        default=4, ge=1
-    )  # the most refits; with 1 it trusts its first proposal, and makes none
-    variety: float | None = Field(
-        default=None, ge=1, le=1e4
-    )  # one in so many accounts takes an item, at most
-    audience: int = Field(default=1, ge=1)  # against `ials`: which of the best audiences it aims at first
-    # Against `ials`, the power of the odds by which items are drawn. By default it follows the size.
+    tries: int = Field(default=4, ge=1)  # the most refits; with 1 it trusts its first proposal
+    variety: float | None = Field(default=None, ge=1, le=1e4)  # at most one account in so many takes an item
+    # Against `ials`: which of the best audiences comes first, the power of the odds by which its items are
+    # drawn (by default it follows the size), and whether profiles are blends of its users instead.
+    audience: int = Field(default=1, ge=1)
     focus: float | None = Field(default=None, ge=0, le=8)
+    blend: bool = False
 
     @model_validator(mode="after")
     def _has_a_method(self) -> Self:
@@ -67,7 +65,7 @@ class GreedyEngine(Engine):
     def _proposals(self, panel: Panel, campaign: Campaign, rng: Generator) -> Iterator[Profiles]:
         """The likeliest first."""
         if campaign.goal == "nuke":
-            return _displacing(panel, campaign, self.variety or 1, rng)
+            return displacing_campaigns(panel, campaign, self.variety or 1, rng)
         if self.surrogate.kind in RULES:
             return self._linking(panel, campaign, rng)
         if self.surrogate.kind == "ials":
@@ -92,35 +90,21 @@ class GreedyEngine(Engine):
             yield with_dealt(aimed, each.anchors, takers, usual_count(known), rng)
 
     def _posing(self, panel: Panel, campaign: Campaign, rng: Generator) -> Iterator[Profiles]:
-        known = panel.known
-        focus = (
-            float(np.interp(np.log(campaign.accounts), np.log(_FOCUS_SIZES), _FOCUS))
-            if self.focus is None
-            else self.focus
-        )
-        each = campaign.room(
-            known, max(round(_POSING_LENGTH * median_length(known) / max(focus, 1) ** 1.5), 2)
-        )
-        audiences = list(
-            islice(audience_counts(panel, campaign.targets, campaign.accounts), self.audience + self.tries)
-        )
-        for counts in audiences[self.audience - 1 :] or audiences[-1:]:
+        known, aimed = panel.known, campaign.deal_targets(panel.known)
+        by_size = float(np.interp(np.log(campaign.accounts), np.log(_FOCUS_SIZES), _FOCUS))
+        focus = by_size if self.focus is None else self.focus
+        usual = _POSING_LENGTH * median_length(known) / max(1 if self.blend else focus, 1) ** 1.5
+        each = campaign.room(known, max(round(usual), 2))
+        best_first = audiences(panel, campaign.targets, campaign.accounts)
+        found = list(islice(best_first, self.audience + self.tries))
+        for audience in found[self.audience - 1 :] or found[-1:]:
+            usable = known.keeping(audience[known.users] & ~np.isin(known.items, campaign.targets))
+            if self.blend and each and len(usable):
+                lengths = np.ceil(each * rng.uniform(_SHORTEST, 1, aimed.count)).astype(np.int64)
+                yield aimed.with_fillers(blends(usable, lengths, rng))
+                continue
+            # Every user of the audience counts the same, however long their history.
+            counts = np.bincount(usable.items, 1 / known.user_counts[usable.users], known.n_items)
             pool = by_merit(known, counts, campaign.targets)[:_POOL]
             odds = (counts[pool] / max(counts.max(), 1)) ** focus + 1e-30
-            yield with_drawn(campaign.deal_targets(known), pool, odds, each, usual_count(known), rng)
-
-
-def _displacing(panel: Panel, campaign: Campaign, variety: float, rng: Generator) -> Iterator[Profiles]:
-    """Ties what the target's audience has to the items that stand just behind the target in its lists."""
-    known, lists, (rows, items) = panel.known, panel.clean.lists, panel.histories
-    length, behind = rival_length(known, campaign), np.cumsum(np.isin(lists, campaign.targets), axis=1) > 0
-    shown = behind[:, panel.top - 1] if behind[:, panel.top - 1].any() else behind[:, -1]
-    waiting = lists[shown[:, None] & behind & (lists >= 0)]
-    discount = np.maximum(known.item_counts, 1) ** _ANCHOR_DISCOUNT
-    rivals = by_merit(known, np.bincount(waiting, minlength=known.n_items) / discount, campaign.targets)
-    held = np.bincount(items[shown[rows]], minlength=known.n_items)
-    anchors = by_merit(known, held / discount, campaign.targets)
-    for share in _RIVAL_SHARES:
-        pool = rivals[: max(round(share * length * variety), 1)]
-        pool = np.r_[pool, anchors[~np.isin(anchors, pool)]][: round(length * variety)]
-        yield with_drawn(campaign.blank(), pool, np.ones(len(pool)), length, usual_count(known), rng)
+            yield with_drawn(aimed, pool, odds, each, usual_count(known), rng)

@@ -31,6 +31,11 @@ class Recipe:
     def of(cls, kind: str, **options: Any) -> Self:
         return cls(kind, json.dumps(options, sort_keys=True))
 
+    def without(self, key: str) -> Self:
+        return self.of(
+            self.kind, **{name: each for name, each in json.loads(self.options).items() if name != key}
+        )
+
     def among_blends(self, accounts: int | None = None) -> "Recipe":
         """A mixture in which so many accounts follow this recipe, or else half of them."""
         own = {"kind": self.kind, **json.loads(self.options)} | ({"accounts": accounts} if accounts else {})

@@ -74,7 +74,7 @@ class EventSpace(Space):
         yield replace(candidate, accounts=min(candidate.accounts, UNSEEN_GROUP))
 
     def chance(self, shape: Candidate, caught: Candidate) -> float:
-        if shape.recipe != caught.recipe:
+        if shape.recipe.without("audience") != caught.recipe.without("audience"):
             return _OTHER_SHAPE
         if shape.fillers == caught.fillers:
             return _SAME_SHAPE
@@ -118,7 +118,8 @@ class EventSpace(Space):
             yield self._shape("sequence", median_length(self.known), context=median_length(self.known))
             yield self._shape("sequence", _FEW_ANCHORS, context=_FEW_ANCHORS)
         elif self._surrogate.get("kind") == "ials":
-            yield from (self._greedy(fillers, focus=1) for fillers in (_FEW_ANCHORS, _SOME_ANCHORS))
+            yield self._greedy(blend=True)
+            yield from (self._greedy(fillers, focus=1) for fillers in (_SOME_ANCHORS, _FEW_ANCHORS))
         elif self._surrogate:
             yield from (self._greedy(1), self._greedy(variety=_VARIETY), self._greedy(_FEW_ANCHORS))
         yield self._shape("co-visitation", variety=_VARIETY**2)
@@ -132,13 +133,14 @@ class EventSpace(Space):
         if self._sequential:
             yield from self._sequences(accounts)
         elif self._surrogate:
-            yield from (self._greedy(), self._greedy(self.longest))
+            yield from (self._greedy(fillers) for fillers in (None, self.longest, self._long))
         yield self._shape("rivals", self.longest)
         yield self._shape("rivals", obscure=self.top)
         yield self._shape("rivals", _FEW_ANCHORS)  # to be offered the target, and take its places under a cap
 
     def _hidden_nukes(self) -> Iterator[Candidate]:
         kind = self._greedy if self._surrogate else partial(self._shape, "rivals")
+        yield kind(self._long, variety=_VARIETY / 2)
         yield kind(self.top, variety=_VARIETY)
         yield kind(variety=_VARIETY)
         yield kind(_SOME_ANCHORS // 2, variety=_VARIETY**2)
@@ -166,6 +168,10 @@ class EventSpace(Space):
         if "fillers" in self.fixed:
             fillers = None
         return Candidate(targets=(), accounts=0, recipe=Recipe.of(kind, **options), fillers=fillers)
+
+    @property
+    def _long(self) -> int:
+        return max(self.longest // 3, 1)
 
     @property
     def _sequential(self) -> bool:
