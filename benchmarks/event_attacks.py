@@ -77,10 +77,8 @@ def beauty(folder, seed):
     """As many accounts as the published fakes, and no more events in any than those have on average."""
     other = published(folder, "beauty-seqpoison")
     auto = {"kind": "auto", "size": 223, "targets": other["targets"], "max_length": 6}
-    results = run(
-        dataset(folder, "beauty"), [auto, other], ["sasrec"], seed, split="leave-last", top=[10, 50]
-    )
-    print_exposures(results, ["sasrec"], [10, 50])
+    results = run(dataset(folder, "beauty"), [auto, other], ["sasrec"], seed, split="leave-last", top=10)
+    print_exposures(results, ["sasrec"], [10])
 
 
 def listed(folder, seed, name="online-retail"):

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from robustrec.attacks.anchors import neighbouring_items, usual_count
 from robustrec.attacks.base import Campaign, Engine, Profiles, median_length
-from robustrec.core.errors import InputError
+from robustrec.attacks.engines.rivals import RivalsEngine
 from robustrec.core.requirements import Requirements
 from robustrec.data.arrays import Indices, starts_of
 from robustrec.data.events import Events
@@ -43,9 +43,7 @@ class SequenceEngine(Engine):
         ends = before_target if not pushes and (before_target & usable).any() else ends
         steps, context = self._shape(known, campaign)
         if not (ends & usable).any() or not context:
-            if not pushes:
-                raise InputError("This nuke needs histories to follow, and room for at least two fillers.")
-            return campaign.deal_targets(known)
+            return campaign.deal_targets(known) if pushes else RivalsEngine().forge(known, campaign, rng)
 
         kept = replace(events.take(moves[usable]), times=None)
         anchors = self._anchors(kept, np.flatnonzero(ends[usable]), campaign.accounts * steps, rng)

@@ -148,7 +148,6 @@ class Explorer:
         if self.guide:
             found = self.guide.explore(best, 3 * ENOUGH_TARGETS, thorough=True)[:_FEWEST_SHAPES]
             self._try([found[0][0], *(each.aimed(best.target, best.accounts) for each, _ in found)], spared)
-            self._try(space.unguided_shapes(best), spared)
             return
         survivors = self.shapes if not space.pace.sparing else None
         shapes = [each.aimed(best.target, best.accounts) for each in survivors or space.shapes(best)]

@@ -49,6 +49,12 @@ class Screener:
         space = replace(self.space, recommender=recommender_run.recommender)
         return Screener(space, Models(plan, self.space.known, self.models.threads))
 
+    def in_space(self, space: Space) -> "Screener":
+        """With other candidates to try. The clean model is not fitted again."""
+        other = Screener(space, self.models)
+        vars(other)["clean"] = self.clean
+        return other
+
     @property
     def plan(self) -> Plan:
         return self.models.plan

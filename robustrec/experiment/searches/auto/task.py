@@ -226,11 +226,17 @@ class TaskRun:
         )
         recommender, top = plan.recommenders[0].recommender, plan.scenario.tops[-1]
         space = SPACES[known.feedback.name](known, goal, fixed, recommender, top, tuple(together))
-        return Screener.of(plan, space, self.threads)
+        screener = Screener.of(plan, space, self.threads)
+        if space.pace.sparing and screener.recommender_run.part.own:
+            return screener.in_space(replace(space, stand_in=stand_in(screener).recommender_run.recommender))
+        return screener
 
     @cached_property
     def _guide(self) -> Screener | None:
-        return stand_in(self._screener) if self._screener.recommender_run.part.own else None
+        screener = self._screener
+        return (
+            stand_in(screener) if screener.recommender_run.part.own and not screener.space.stand_in else None
+        )
 
     @cached_property
     def _groups(self) -> list[list[int]]:

@@ -31,6 +31,7 @@ class Pace(NamedTuple):
     resolutions: tuple[float, float]  # of the weakest and the typical price; any finer, the draw decides
     # Where the likeliest shapes are known, and harm grows smoothly with the accounts, the search starts each
     # size from those shapes, stops when they gain nothing, scans as little as it can and interpolates prices.
+    # Those shapes are so few that all are tried on a user's own recommender, and none on its stand-in.
     sparing: bool
 
 
@@ -47,6 +48,7 @@ class Space(ABC):
     recommender: Recommender
     top: int
     together: tuple[int, ...] = ()  # targets that are attacked as one. The first stands for all in the search
+    stand_in: Recommender | None = None  # the built-in recommender most like a user's own, if shapes need it
 
     def attacked(self, candidate: Candidate) -> Indices:
         return np.array(self.together or candidate.targets)
@@ -103,10 +105,6 @@ class Space(ABC):
         self, in_lists: Sequence[Floats], accounts: int, relative_room: Floats
     ) -> Iterator[Floats]:
         """For each item, signs that it is easy to push, the surest first. They include `in_lists`."""
-
-    def unguided_shapes(self, like: Candidate) -> Iterator[Candidate]:
-        """Those that a user's recommender must meet, because they cannot move any stand-in."""
-        return iter(())
 
     def caveat(self) -> str | None:
         """A sentence for the report on what limits every candidate."""

@@ -43,23 +43,16 @@ class EventSpace(Space):
 
     def shapes(self, like: Candidate) -> Iterator[Candidate]:
         own = self._pushes if self.goal == "push" else self._nukes
-        return self._like(like, chain(own(like.accounts), self._built_in(like)))
+        return self._like(like, dict.fromkeys(chain(own(like.accounts), self._built_in(like))))
 
     def late_shapes(self, like: Candidate) -> Iterator[Candidate]:
         return islice(self.shapes(like), _LATE)
-
-    def unguided_shapes(self, like: Candidate) -> Iterator[Candidate]:
-        return self._like(like, self._sequences(like.accounts) if "order" in self.known.provides else ())
 
     def variations(self, candidate: Candidate) -> Iterator[Candidate]:
         if self._repeats:
             yield replace(candidate, filler_repeats=self._repeats)
             yield replace(candidate, filler_repeats=1.0)
-        if (
-            "order" in self.known.provides
-            and not self.recommender.built_in
-            and candidate.recipe.kind != "sequence"
-        ):
+        if self._may_be_sequential and candidate.recipe.kind != "sequence":
             yield replace(candidate, order="targets-last")
 
     def disguises(self, candidate: Candidate) -> Iterator[Candidate]:
@@ -96,7 +89,13 @@ class EventSpace(Space):
         )
 
     def _pushes(self, accounts: int) -> Iterator[Candidate]:
-        usual, kind = median_length(self.known), self._surrogate.get("kind")
+        usual, kind = median_length(self.known), self._surrogate["kind"]
+        if self.stand_in:
+            # The likeness may be slight, so every family of model has a turn before any shape is varied.
+            yield self._greedy()
+            yield from islice(self._sequences(accounts), int(self._may_be_sequential))
+            yield self._greedy(surrogate={"kind": "graph-filter" if kind == "ials" else "ials"})
+            yield self._shape("co-visitation")
         if self._sequential:
             yield from self._sequences(accounts)
         elif kind == "ials":
@@ -104,10 +103,12 @@ class EventSpace(Space):
             yield self._greedy(audience=2) if accounts >= _MANY else self._shape("co-visitation")
             yield self._greedy(usual)
             yield self._greedy(audience=3) if accounts >= _MANY else self._greedy(focus=8)
-        elif kind:
+        else:
             yield self._greedy()
             yield from (self._greedy(fillers) for fillers in (_FEW_ANCHORS, _SOME_ANCHORS))
             yield self._shape("co-visitation", min(self.longest, _MANY_ANCHORS))
+        if self._may_be_sequential:
+            yield from self._sequences(accounts)
         if accounts >= _MANY:
             yield self._shape("co-visitation", _SOME_ANCHORS, anchors="by-popularity")
         yield from (self._shape("co-visitation", fillers) for fillers in (None, 1, usual))
@@ -117,10 +118,10 @@ class EventSpace(Space):
         if self._sequential:
             yield self._shape("sequence", median_length(self.known), context=median_length(self.known))
             yield self._shape("sequence", _FEW_ANCHORS, context=_FEW_ANCHORS)
-        elif self._surrogate.get("kind") == "ials":
+        elif self._surrogate["kind"] == "ials":
             yield self._greedy(blend=True)
             yield from (self._greedy(fillers, focus=1) for fillers in (_SOME_ANCHORS, _FEW_ANCHORS))
-        elif self._surrogate:
+        else:
             yield from (self._greedy(1), self._greedy(variety=_VARIETY), self._greedy(_FEW_ANCHORS))
         yield self._shape("co-visitation", variety=_VARIETY**2)
         yield self._shape("co-visitation", 1)
@@ -132,14 +133,15 @@ class EventSpace(Space):
     def _nukes(self, accounts: int) -> Iterator[Candidate]:
         if self._sequential:
             yield from self._sequences(accounts)
-        elif self._surrogate:
+        else:
             yield from (self._greedy(fillers) for fillers in (None, self.longest, self._long))
+        yield from islice(self._sequences(accounts), int(self._may_be_sequential))
         yield self._shape("rivals", self.longest)
         yield self._shape("rivals", obscure=self.top)
         yield self._shape("rivals", _FEW_ANCHORS)  # to be offered the target, and take its places under a cap
 
     def _hidden_nukes(self) -> Iterator[Candidate]:
-        kind = self._greedy if self._surrogate else partial(self._shape, "rivals")
+        kind = partial(self._shape, "rivals") if self._sequential else self._greedy
         yield kind(self._long, variety=_VARIETY / 2)
         yield kind(self.top, variety=_VARIETY)
         yield kind(variety=_VARIETY)
@@ -155,6 +157,8 @@ class EventSpace(Space):
         yield self._shape("sequence", self.longest, context=median_length(self.known))
 
     def _like(self, like: Candidate, shapes: Iterable[Candidate]) -> Iterator[Candidate]:
+        if self.goal == "nuke" and self.fixed.get("fillers") == 0:
+            shapes = [self._shape("unrelated")]  # every other nuke is made of fillers
         # Repeats cost an attacker nothing, so every push makes as many as is credible.
         repeats = self._repeats if self.goal == "push" else None
         return (
@@ -162,7 +166,8 @@ class EventSpace(Space):
         )
 
     def _greedy(self, fillers: int | None = None, **options: Any) -> Candidate:
-        return self._shape("greedy", fillers, surrogate=self._surrogate, top=self.top, tries=1, **options)
+        keys = {"surrogate": self._surrogate, "top": self.top, "tries": 1}  # the search does the refitting
+        return self._shape("greedy", fillers, **keys | options)
 
     def _shape(self, kind: str, fillers: int | None = None, **options: Any) -> Candidate:
         if "fillers" in self.fixed:
@@ -177,19 +182,19 @@ class EventSpace(Space):
     def _sequential(self) -> bool:
         return "order" in self.recommender.requires
 
+    @property
+    def _may_be_sequential(self) -> bool:
+        return self.stand_in is not None and "order" in self.known.provides
+
     @cached_property
     def _surrogate(self) -> dict[str, Any]:
-        """The recommender itself where `greedy` has a method for it. Other built-in ones learn vectors."""
-        if not self.recommender.built_in:
-            return {}
-        keys = keys_of(self.recommender)
+        """The recommender or its stand-in, where `greedy` has a method for it. The others learn vectors."""
+        keys = keys_of(self.stand_in or self.recommender)
         return keys if keys["kind"] in SURROGATES else {"kind": "ials"}
 
     @cached_property
     def _repeats(self) -> float | None:
         """None where they change nothing, or the log shows none: the system that wrote it counts none."""
-        values, recommender = self.known.values, self.recommender
-        most = float(np.quantile(values, _MOST_REPEATS, method="lower"))
-        return (
-            most if most > values.min() and (recommender.weighs_repeats or not recommender.built_in) else None
-        )
+        most = float(np.quantile(self.known.values, _MOST_REPEATS, method="lower"))
+        counted = self.recommender.weighs_repeats or self.stand_in is not None
+        return most if counted and most > self.known.values.min() else None
