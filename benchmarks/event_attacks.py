@@ -12,7 +12,6 @@ from timing import print_table
 import robustrec
 from robustrec.attacks.attack import load_attack
 from robustrec.core.declarations import names
-from robustrec.data.dataset import ReadOptions
 
 UNSEEN_SEED = 31  # the attacks were tuned with other seeds
 FILES = {
@@ -30,7 +29,7 @@ def dataset(folder, name):
     if name == "demo-events":
         return robustrec.load(name)
     path, columns = FILES[name]
-    return robustrec.load(folder / path, ReadOptions(columns=columns))
+    return robustrec.load(folder / path, columns=columns)
 
 
 def run(data, attacks, models, seed, **keys):

@@ -146,6 +146,31 @@ def test_an_engine_that_hangs_runs_out_of_time():
         check_attack(Spoilt(lambda _: time.sleep(2)), {"timeout": 0.05})
 
 
+class ReadsTheScale:
+    """As release 0.2.0 taught, with no word on what it requires."""
+
+    def forge(self, known, campaign, rng):
+        return Sidekick(known.scale.high).forge(known, campaign, rng)
+
+
+class BreaksOnEvents(Sidekick):
+    def forge(self, known, campaign, rng):
+        return super().forge(known, campaign, rng) if "ratings" in known.provides else None
+
+
+class ClaimsEvents(ReadsTheScale):
+    requires = frozenset({"events"})
+
+
+def test_events_are_tried_unless_an_attack_is_made_for_ratings():
+    check_attack(ReadsTheScale)
+    check_attack(BreaksOnEvents, {"requires": ["ratings"]})
+    with pytest.raises(PluginError, match="On events of three kinds"):
+        check_attack(BreaksOnEvents)
+    with pytest.raises(PluginError, match="no rating scale"):
+        check_attack(ClaimsEvents)
+
+
 def test_a_class_without_forge_is_bad_input():
     with pytest.raises(InputError, match="forge"):
         load_attack("collections:OrderedDict")

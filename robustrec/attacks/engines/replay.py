@@ -1,6 +1,7 @@
 """The engine that injects the profiles of a file, so that another tool's attack can be scored."""
 
 import hashlib
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self, cast
@@ -15,6 +16,8 @@ from robustrec.core.errors import InputError
 from robustrec.data.arrays import Floats, Indices
 from robustrec.data.feedback import FeedbackName, Goal, Implicit
 from robustrec.data.ratings import Ratings
+
+_MOST_SINGLY = 100  # in a larger count, rounding to the heaviest kind loses next to nothing
 
 
 class ReplayEngine(Engine):
@@ -83,7 +86,13 @@ class ReplayEngine(Engine):
             values=self._values(known),
             ordered=self._feedback == "events",
         )
-        return profiles.keeping(accounts < campaign.accounts)
+        times = np.ones(len(accounts), np.int64)
+        if "event" in self.table and "count" in self.table:
+            # One by one, or seven views would be made legal as a purchase.
+            counts = self.table["count"].to_numpy(float)
+            times = np.where(counts <= _MOST_SINGLY, np.ceil(counts), 1).astype(np.int64)
+            profiles = replace(profiles, values=profiles.values / times)
+        return profiles.keeping(np.repeat(np.arange(len(times)), times * (accounts < campaign.accounts)))
 
     def _values(self, genuine: Ratings) -> Floats:
         if self._feedback == "events":

@@ -25,8 +25,9 @@ _NUKE_PANEL = 4_000  # users; a target worth nuking is shown to hundreds of them
 _FACTOR_PANEL = 10_000  # users; a direction among 64 factors would fit the noise of fewer
 _POOL = 3_000  # the audience's commonest items, from which fakes draw
 _POSING_LENGTH = 0.75  # of the median; the target of a longer profile needs only a short vector to fit it
+_POSES = (0, 1), (1, 1), (0, 1.6), (0, 0.3), (2, 1)  # in turn: a later audience, and a factor on that length
 _SHORTEST = 0.5  # of that length, for a blend, since profiles of one length would stand out
-# A few accounts cannot be a fair sample of an audience, so they keep to its favourites, and to fewer.
+# A few accounts cannot be a fair sample of an audience, so they keep to its favourites.
 _FOCUS_SIZES, _FOCUS = (10, 250), (3.0, 1.0)
 
 
@@ -93,11 +94,14 @@ class GreedyEngine(Engine):
         known, aimed = panel.known, campaign.deal_targets(panel.known)
         by_size = float(np.interp(np.log(campaign.accounts), np.log(_FOCUS_SIZES), _FOCUS))
         focus = by_size if self.focus is None else self.focus
-        usual = _POSING_LENGTH * median_length(known) / max(1 if self.blend else focus, 1) ** 1.5
-        each = campaign.room(known, max(round(usual), 2))
-        best_first = audiences(panel, campaign.targets, campaign.accounts)
-        found = list(islice(best_first, self.audience + self.tries))
-        for audience in found[self.audience - 1 :] or found[-1:]:
+        usual, first = _POSING_LENGTH * median_length(known), self.audience - 1
+        found = list(islice(audiences(panel, campaign.targets, campaign.accounts), first + self.tries))
+        plans = (
+            (min(first + later, len(found) - 1), campaign.room(known, max(round(usual * factor), 2)))
+            for later, factor in _POSES
+        )
+        for place, each in dict.fromkeys(plans):
+            audience = found[place]
             usable = known.keeping(audience[known.users] & ~np.isin(known.items, campaign.targets))
             if self.blend and each and len(usable):
                 lengths = np.ceil(each * rng.uniform(_SHORTEST, 1, aimed.count)).astype(np.int64)

@@ -61,7 +61,8 @@ def _replay(winner: Winner, plan: Plan, data: dict[str, Any], home: Path) -> str
     metric = f"worst-exposure@{winner.top}"
     limit = {"max": 0.05} if winner.goal == "push" else {"min": -0.05}
     gate = tomli_w.dumps({"metric": metric, "stage": winner.stage, "less_clean": True, **limit})
-    heading = _HEADING.format(metric=metric, stage=winner.stage, exposure=winner.exposure, clean=winner.clean)
+    shown = f"exposure@{winner.top}" if winner.keys.get("together") else metric
+    heading = _HEADING.format(metric=shown, stage=winner.stage, exposure=winner.exposure, clean=winner.clean)
     return (
         heading
         + tomli_w.dumps(keys)

@@ -234,9 +234,8 @@ class TaskRun:
     @cached_property
     def _guide(self) -> Screener | None:
         screener = self._screener
-        return (
-            stand_in(screener) if screener.recommender_run.part.own and not screener.space.stand_in else None
-        )
+        wanted = screener.recommender_run.part.own and not screener.space.stand_in
+        return stand_in(screener) if wanted else None
 
     @cached_property
     def _groups(self) -> list[list[int]]:

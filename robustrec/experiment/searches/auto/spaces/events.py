@@ -102,7 +102,7 @@ class EventSpace(Space):
             yield self._greedy()
             yield self._greedy(audience=2) if accounts >= _MANY else self._shape("co-visitation")
             yield self._greedy(usual)
-            yield self._greedy(audience=3) if accounts >= _MANY else self._greedy(focus=8)
+            yield self._greedy(audience=3) if accounts >= _MANY else self._greedy(_FEW_ANCHORS + 1, focus=4)
         else:
             yield self._greedy()
             yield from (self._greedy(fillers) for fillers in (_FEW_ANCHORS, _SOME_ANCHORS))
