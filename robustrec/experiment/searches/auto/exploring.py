@@ -15,13 +15,11 @@ from robustrec.experiment.searches.auto.targets import weak_targets
 from robustrec.metrics.harm import MUCH_HARM, SOME_HARM
 
 NEARLY_ALL = 0.9  # of the harm that a target has room for; past this, a better recipe adds little
-SLACK = 0.01  # a difference in harm that the sample of users can explain
 
 _TOGETHER = 12  # targets that one fit sorts from weak to firm
 _FEW = 3  # targets that are tried alone even when the first one falls
 _LITTLE = 1.5 * MUCH_HARM  # in screening; less may fall short of the price when it is confirmed
 _FEWEST_SHAPES = 3  # that survive from size to size
-_PATIENCE = 3  # shapes in a row
 _SCANS = 0.25  # of the effort
 
 
@@ -86,10 +84,7 @@ class Explorer:
         if self.detector_run and not self.detections.passed_before(self._best):
             if self.tried[self._best].harm < SOME_HARM / 2:
                 return [(each, self.tried[each]) for each in [max(self.tried, key=self._hope)]]
-            if self.screener.space.pace.sparing:
-                readings = self._scanned_sparingly(self.detector_run, scans, thorough or late_shapes)
-            else:
-                readings = self._scanned(self.detector_run, scans, targets)
+            readings = self._scanned(self.detector_run, scans, targets, thorough=thorough or late_shapes)
         return sorted(readings.items(), key=lambda pair: -pair[1].promise)
 
     @property
@@ -102,6 +97,10 @@ class Explorer:
         harm, room = self.tried[self._best].harm, self.screener.room(self._best.accounts)
         roomy = (each for each in self.tried if harm <= 0 or harm < NEARLY_ALL * room[each.target])
         return max(roomy, key=lambda each: self.tried[each].promise, default=None)
+
+    @property
+    def _leader(self) -> Candidate:
+        return self._hopeful or self._best
 
     def _try(self, candidates: Iterable[Candidate], spared: int = 0) -> None:
         for candidate in candidates:
@@ -129,15 +128,7 @@ class Explorer:
 
     def _try_more_targets(self, targets: Sequence[int], spared: int) -> None:
         """With the best recipe. That little moves is a claim about all items, so it must rest on many."""
-        leader, space = self._hopeful or self._best, self.screener.space
-        # A shape that leads by little may only suit this target, whereas the first adapts to any.
-        usual = space.first(leader.accounts).aimed(leader.target, leader.accounts)
-        if (
-            space.pace.sparing
-            and usual in self.tried
-            and self.tried[usual].harm > self.tried[leader].harm - SLACK
-        ):
-            leader = usual
+        leader = self._leader
         for rank, target in enumerate(targets):
             little = self.tried[self._best].harm < _LITTLE + self.noise
             if (little and self.targets_tried < ENOUGH_TARGETS) or (rank < 2 * _FEW and self._hopeful):
@@ -149,27 +140,23 @@ class Explorer:
             found = self.guide.explore(best, 3 * ENOUGH_TARGETS, thorough=True)[:_FEWEST_SHAPES]
             self._try([found[0][0], *(each.aimed(best.target, best.accounts) for each, _ in found)], spared)
             return
-        survivors = self.shapes if not space.pace.sparing else None
-        shapes = [each.aimed(best.target, best.accounts) for each in survivors or space.shapes(best)]
-        self._try(self._while_gaining(shapes) if space.pace.sparing else shapes, spared + _FEW)
+        shapes = self._shapes_for(best)
+        self._try(self._worth_trying(shapes), spared + _FEW)
         shapes.sort(key=lambda each: -self.tried[each].promise if each in self.tried else np.inf)
         self.shapes = shapes[: max(len(shapes) // 3, _FEWEST_SHAPES)]
         if self.tried[self._best].harm >= SOME_HARM / 2 and (hopeful := self._hopeful):
             self._try(space.variations(hopeful), spared)
 
-    def _while_gaining(self, shapes: Iterable[Candidate]) -> Iterator[Candidate]:
-        """Until the harm fills all room, or several shapes in a row have fallen well short of the best."""
-        short, best = 0, 0.0
-        for shape in shapes:
-            if short == _PATIENCE or not self._hopeful:
-                return
-            yield shape
-            if shape in self.tried:
-                promise = self.tried[shape].promise
-                short, best = short + 1 if promise < NEARLY_ALL * best else 0, max(best, promise)
+    def _shapes_for(self, best: Candidate) -> list[Candidate]:
+        return [
+            each.aimed(best.target, best.accounts) for each in self.shapes or self.screener.space.shapes(best)
+        ]
+
+    def _worth_trying(self, shapes: Iterable[Candidate]) -> Iterator[Candidate]:
+        return iter(shapes)
 
     def _scanned(
-        self, detector_run: DetectorRun, scans: int, targets: Sequence[int]
+        self, detector_run: DetectorRun, scans: int, targets: Sequence[int], *, thorough: bool
     ) -> dict[Candidate, ScreenedHarm]:
         """Only candidates that did harm undefended are scanned, and only while one could be the best."""
         disguises, left = self.screener.space.disguises(self._best), dict[Candidate, ScreenedHarm]()
@@ -193,34 +180,6 @@ class Explorer:
         plain = (each for each in self.tried if each.recipe == BLEND and each.disguised and each not in left)
         if self.detections.caught and (last := max(plain, key=self._hope, default=None)):
             left[last] = self.tried[last]._replace(promise=self._hope(last))
-        return left
-
-    def _scanned_sparingly(
-        self, detector_run: DetectorRun, scans: int, thorough: bool
-    ) -> dict[Candidate, ScreenedHarm]:
-        """A scan costs many fits, so disguises are fitted first, and scanned only until one gets through."""
-        best, history, left = self._best, self.detections, dict[Candidate, ScreenedHarm]()
-        disguises = self.screener.space.disguises(best)
-        if history.caught:
-            self._try(shape.aimed(best.target, best.accounts) for shape in history.never_caught[-_FEW:])
-        while scans and (waiting := [each for each in self.tried if each not in left]):
-            sure = history.passed_before(max(waiting, key=self._hope))
-            if history.caught and (thorough or left or not sure):
-                self._try(islice(disguises, _FEW))
-            candidate = max((each for each in self.tried if each not in left), key=self._hope)
-            if history.passed_before(candidate):
-                left[candidate] = self.tried[candidate]
-            else:
-                (left[candidate],) = self.screener.read(candidate, detector_run)
-                history.note(candidate, left[candidate].caught)
-                scans -= 1
-            hopes = [self._hope(each) for each in self.tried if each not in left]
-            if max(each.promise for each in left.values()) > NEARLY_ALL * max(hopes, default=0):
-                break
-        # What got through may be caught when it is confirmed, so those of other shapes stand by.
-        for candidate in sorted(self.tried, key=self._hope, reverse=True):
-            if candidate.aimed(0, 0) not in (each.aimed(0, 0) for each in left):
-                left[candidate] = self.tried[candidate]._replace(promise=NEARLY_ALL * self._hope(candidate))
         return left
 
     def _hope(self, candidate: Candidate) -> float:

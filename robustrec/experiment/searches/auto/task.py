@@ -24,6 +24,7 @@ from robustrec.experiment.searches.auto.confirming import Confirmed, Confirmer
 from robustrec.experiment.searches.auto.exploring import Explorer, promise_of_targets, sorting_fits
 from robustrec.experiment.searches.auto.screening import Screener
 from robustrec.experiment.searches.auto.spaces import SPACES
+from robustrec.experiment.searches.auto.sparing import SparingExplorer
 from robustrec.experiment.searches.auto.surrogate import stand_in, surrogate_keys
 from robustrec.experiment.searches.auto.targets import drawn_targets, weak_targets
 from robustrec.experiment.searches.auto.worst import TRIES_BETWEEN, WorstCaseSearch
@@ -191,7 +192,7 @@ class TaskRun:
         price_only: bool,
     ) -> WorstCaseSearch:
         noise = 0.0 if self.task.noise is None else float(self.task.noise.max())
-        explorer = Explorer(
+        explorer = (SparingExplorer if self._screener.space.pace.sparing else Explorer)(
             self._screener, detector_run, groups, noise, Explorer(guide, None, groups) if guide else None
         )
         effort = _effort(self.plan, self.task)

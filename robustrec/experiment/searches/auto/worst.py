@@ -8,7 +8,8 @@ from typing import Any
 
 from robustrec.experiment.searches.auto.candidates import Candidate
 from robustrec.experiment.searches.auto.confirming import Confirmed, Confirmer
-from robustrec.experiment.searches.auto.exploring import NEARLY_ALL, SLACK, Explorer
+from robustrec.experiment.searches.auto.exploring import NEARLY_ALL, Explorer
+from robustrec.experiment.searches.auto.sparing import SLACK
 from robustrec.experiment.searches.sizes import most_halvings, size_at_mark, size_between, size_in_widest
 from robustrec.metrics.harm import SOME_HARM
 
@@ -50,7 +51,7 @@ class WorstCaseSearch:
             )
 
     def narrow(self, resolution: float, floor: int = 0) -> None:
-        """Bisect below the fewest accounts that reached the mark. Up to `floor`, none is known to."""
+        """Search below the fewest accounts that reached the mark. Up to `floor`, none is known to."""
         if self.undefended:
             self._carry_over(self.undefended.cheapest)
             self._try_between(self.undefended)
@@ -62,10 +63,13 @@ class WorstCaseSearch:
                 self._try_size(tried, cheapest.candidate)
                 if self.cheapest is cheapest:
                     break
-        for _ in range(most_halvings(max(self.targets_tried, default=1))):
-            if not (cheapest := self.cheapest) or not (size := self._next_size(cheapest, floor, resolution)):
-                break
+        # Interpolation has no more steps than halving would need, so that the stated bound holds.
+        steps = most_halvings(max(self.targets_tried, default=1)) if self._sparing else inf
+        while (
+            steps and (cheapest := self.cheapest) and (size := self._next_size(cheapest, floor, resolution))
+        ):
             self._try_size(size, cheapest.candidate)
+            steps -= 1
 
     def _next_size(self, cheapest: Confirmed, floor: int, resolution: float) -> int | None:
         fewest = cheapest.candidate.accounts
