@@ -100,3 +100,15 @@ def test_a_broken_detector_exits_with_3_and_writes_nothing(poisoned, tmp_path):
     )
     assert (code, "ZeroDivisionError" in printed, "Traceback" in printed) == (3, True, False)
     assert not (tmp_path / "out").exists()
+
+
+class NamesAnItem:
+    def scan(self, ratings, rng):
+        nobody = np.zeros(ratings.n_users, bool)
+        return robustrec.Findings(nobody, nobody, items=(robustrec.SuspectedItem(0, "push", 1.0, 0),))
+
+
+def test_an_item_that_stands_out_is_named_though_no_account_is_flagged():
+    page = robustrec.detect("demo-events", NamesAnItem)._repr_html_()
+
+    assert "No account is flagged, but an item stands out" in page

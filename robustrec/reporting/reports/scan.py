@@ -109,6 +109,12 @@ def _gate(scan: Scan) -> list[Block]:
 def _finding(scan: Scan) -> Callout:
     if not scan.flagged:
         line = f"None of the {scan.data.users:,} accounts was flagged. That does not prove the file clean."
+        if len(scan.items):
+            each = scan.items.iloc[0]
+            doubt = (
+                f"But {item_name(each['item'], each['title'])} has an unusual audience. Look at who took it."
+            )
+            return Callout("No account is flagged, but an item stands out", [line, doubt], "warn")
         return Callout("No account looks fake", [line], "unknown")
     lines = [
         f"The strongest sign is a {each['goal']} of {item_name(each['item'], each['title'])} by "
