@@ -13,7 +13,7 @@ from pydantic import Field
 from robustrec.attacks.base import Campaign, Engine, Profiles
 from robustrec.attacks.disguise import Timing, new_ids, new_times
 from robustrec.attacks.external import OwnEngine
-from robustrec.core.declarations import is_file, locate, read_toml
+from robustrec.core.declarations import is_file, locate, names, read_toml
 from robustrec.core.errors import InputError, PluginError
 from robustrec.core.loading import Declared, engine_class, load_declared
 from robustrec.core.requirements import EVENTS, NOTHING, RATINGS, Requirements
@@ -195,6 +195,12 @@ def load_attack(
 def bundled_engine(attack: str) -> type[Engine]:
     """The class behind a built-in attack."""
     return engine_class("attacks", read_toml(locate("attacks", attack))["engine"])
+
+
+def fitting_attacks(goal: Goal, provides: Requirements) -> list[str]:
+    """The built-in attacks that can pursue this goal on such data, as their files have them."""
+    ready = (name for name in names("attacks") if bundled_engine(name).stands_alone)
+    return [name for name in ready if load_attack(name).fits(goal, provides)]
 
 
 def _shift(scale: Scale) -> float:

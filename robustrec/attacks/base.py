@@ -179,6 +179,7 @@ class Engine(Settings):
     quick: ClassVar[bool] = False  # it trains no model, so `auto` can afford to try its attacks
     copies_users: ClassVar[bool] = False  # each fake starts from one genuine profile
     mixable: ClassVar[bool] = True  # it needs nothing but the ratings, so a mixture can hold its accounts
+    stands_alone: ClassVar[bool] = True  # it needs no file and is no search, so `kind = "*"` includes it
 
     @abstractmethod
     def forge(self, known: Ratings, campaign: Campaign, rng: Generator) -> Profiles:

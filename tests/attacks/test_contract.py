@@ -1,14 +1,19 @@
 import re
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import robustrec
 from robustrec.attacks.attack import load_attack
-from robustrec.core.declarations import locate, names, read_toml
+from robustrec.core.declarations import names
 from robustrec.core.errors import InputError, PluginError
+from robustrec.data.datasets.demo import demo
+from robustrec.data.datasets.demo_events import demo_events
+from robustrec.experiment.config.grid import expand_attacks
+from robustrec.experiment.config.scenario import read_scenario
 from robustrec.testing.attacks import cases, check_attack, check_campaign
 
 QUICKER = {"generative": {"steps": 3}}
@@ -57,12 +62,13 @@ def test_learning_attacks_keep_to_the_fillers_asked_for(name, fillers, monkeypat
 
 
 def test_scenario_full_has_every_attack_that_needs_no_file():
-    entries = read_toml(locate("scenarios", "full"))["attack"]
-    for_events = {
-        name for name in set(names("attacks")) - {"replay"} if "events" in load_attack(name).requires
-    }
+    scenario, kinds = read_scenario("full", {})[0], set()
+    for ratings in (demo(), demo_events()):
+        kinds |= {
+            each.part.kind for each in expand_attacks(scenario.for_data(ratings).attack, ratings, Path())
+        }
 
-    assert {*np.hstack([entry["kind"] for entry in entries]), "replay"} == set(names("attacks")) - for_events
+    assert {*kinds, "replay"} == set(names("attacks"))
 
 
 class Sidekick:

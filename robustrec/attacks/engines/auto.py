@@ -15,6 +15,7 @@ SLOW_EFFORT = 20  # by default, where a fit takes seconds: about the least that 
 
 class AutoEngine(Engine):
     mixable: ClassVar[bool] = False
+    stands_alone: ClassVar[bool] = False
 
     effort: int = Field(default=50, ge=8, le=10_000)  # the most fits for one goal, size and defence
 

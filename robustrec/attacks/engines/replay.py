@@ -22,6 +22,7 @@ _MOST_SINGLY = 100  # in a larger count, rounding to the heaviest kind loses nex
 
 class ReplayEngine(Engine):
     mixable: ClassVar[bool] = False
+    stands_alone: ClassVar[bool] = False
 
     profiles: str = ""  # a file of user, item, rating; or of events, in their order
     digest: str = ""  # of its rows, so that results tell two files of one name apart

@@ -1,11 +1,11 @@
 """Finds groups among the accounts that the CNN-LSTM takes for generated."""
 
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field
 
+from robustrec.core.devices import Device
 from robustrec.core.settings import TunedSettings
 from robustrec.detectors.features.accounts import AccountFeatures, Ranking, profile_features
 from robustrec.detectors.features.events import event_profile_features
@@ -24,18 +24,8 @@ class NetworkSettings(TunedSettings):
 
 
 class CnnLstm(GroupDetector):
-    device: Literal["cpu", "cuda"] = "cpu"
+    device: Device = "cpu"
     network: NetworkSettings = NetworkSettings()
-
-    @field_validator("device")
-    @classmethod
-    def _is_present(cls, device: str) -> str:
-        if device == "cuda":
-            import torch
-
-            if not torch.cuda.is_available():
-                raise ValueError('torch finds no CUDA device here. Use "cpu"')
-        return device
 
     def describe(self, stats: DatasetStats, threads: int) -> AccountFeatures:
         # Only the network raises suspicion; other features help to tell who else belongs to a group.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from robustrec.attacks.attack import Attack, load_attack
+from robustrec.attacks.attack import Attack, fitting_attacks, load_attack
 from robustrec.attacks.targets import named_targets
 from robustrec.core.declarations import is_code, is_file, read_toml
 from robustrec.core.errors import InputError, UnknownKeyError
@@ -122,7 +122,8 @@ class DetectorRun:
 
 def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path) -> list[AttackRun]:
     attack_runs = []
-    for entry, chosen in _combinations(entries, ("kind", "goal", "size", "fillers")):
+    spelt_out = [each for entry in entries for each in _without_wildcard(entry, ratings)]
+    for entry, chosen in _combinations(spelt_out, ("kind", "goal", "size", "fillers")):
         kind, goal, size, fillers = chosen.values()
         attack = _load(load_attack, entry, kind, entry.options, base, ratings.feedback.name)
         part = describe("attack", entry.name, kind, attack.keys, attack.engine.stated, own=attack.own)
@@ -149,6 +150,13 @@ def expand_attacks(entries: Sequence[AttackEntry], ratings: Ratings, base: Path)
             f"Every size is above max_size for these {ratings.n_users} users. Add a smaller one."
         )
     return _distinct(attack_runs)
+
+
+def _without_wildcard(entry: AttackEntry, ratings: Ratings) -> list[AttackEntry]:
+    if entry.kind != ("*",):
+        return [entry]
+    fitting = {goal: fitting_attacks(goal, ratings.provides) for goal in entry.goal}
+    return [entry.model_copy(update={"kind": kinds, "goal": (goal,)}) for goal, kinds in fitting.items()]
 
 
 def expand_recommenders(

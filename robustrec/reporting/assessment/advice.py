@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from robustrec.attacks.attack import fitting_attacks
 from robustrec.attacks.engines.auto import ENOUGH_TARGETS
-from robustrec.core import declarations
+from robustrec.core.requirements import Requirements
 from robustrec.gates.rules import unmoved
 from robustrec.reporting.assessment.outcomes import MOSTLY_SERVED, Harm
 from robustrec.reporting.assessment.recommendation import on_defences, on_the_recommender
@@ -79,10 +80,15 @@ def untested(view: Assessment) -> Iterator[str]:
             )
     tried = {part.kind for part in view.results.parts if part.role == "attack"}
     # The search draws on the built-in attacks, so they are not all untried.
-    left = [] if view.searches else [name for name in declarations.names("attacks") if name not in tried]
+    left = [] if view.searches else [name for name in _possible_attacks(view.results) if name not in tried]
     goals = [f"any {goal}" for goal in ("push", "nuke") if all(each.goal != goal for each in view.attacks)]
     if left or goals:
         yield f"Attacks not tried: {listed([*left, *goals], most=20)}."
+
+
+def _possible_attacks(results: Results) -> list[str]:
+    provides: Requirements = frozenset([results.data.feedback, "order", "times"])
+    return sorted({"auto", *fitting_attacks("push", provides), *fitting_attacks("nuke", provides)})
 
 
 def _small_numbers(view: Assessment) -> Iterator[str]:

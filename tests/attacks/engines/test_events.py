@@ -9,7 +9,7 @@ import robustrec
 from robustrec.attacks.attack import load_attack
 from robustrec.attacks.base import Campaign
 from robustrec.attacks.engines.greedy.links import RULES, Links
-from robustrec.attacks.engines.greedy.panel import Panel
+from robustrec.attacks.engines.greedy.panel import UserSample
 from robustrec.core.errors import InputError
 from robustrec.data.datasets.demo_events import demo_events
 from robustrec.data.events import Events
@@ -155,7 +155,7 @@ def test_greedy_beats_the_fixed_recipes_on_its_surrogate(model):
 @pytest.mark.parametrize("model", ["covisit", "graph-filter"])
 def test_greedy_foresees_whom_its_anchors_reach(model):
     recommender = load_recommender(model, {})
-    panel = Panel.of(SHOP, recommender, 10, SHOP.n_users)
+    panel = UserSample.of(SHOP, recommender, 10, SHOP.n_users)
     planned = Links.of(panel, RULES[model](recommender), np.array([OBSCURE]), 30).allocate(3, 4, 30)
 
     reached = exposure(model, OBSCURE, forged("greedy", [OBSCURE], 30, fillers=3, surrogate=model, variety=1))

@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 
-from robustrec.attacks.engines.greedy.panel import Panel
+from robustrec.attacks.engines.greedy.panel import UserSample
 from robustrec.data.arrays import Flags, Floats, Indices
 from robustrec.recommenders.factors.ials import ImplicitALS
 
@@ -23,7 +23,7 @@ _DISTINCT = 0.6  # two directions with a higher cosine than this aim at one audi
 _AUDIENCE = 0.02, 0.5  # the least and the most, as shares of the users
 
 
-def audiences(panel: Panel, targets: Indices, accounts: int) -> Iterator[Flags]:
+def audiences(panel: UserSample, targets: Indices, accounts: int) -> Iterator[Flags]:
     """The distinct groups of users that so many accounts could aim at, the most promising first."""
     known = panel.known
     if "factors" not in panel.memory:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from robustrec.attacks.anchors import by_merit, usual_count, with_drawn
 from robustrec.attacks.base import Campaign, Profiles
-from robustrec.attacks.engines.greedy.panel import Panel
+from robustrec.attacks.engines.greedy.panel import UserSample
 from robustrec.attacks.engines.rivals import rival_length
 
 _RIVAL_SHARES = 0.5, 0.8, 0.25, 1.0  # of a profile, in the order in which they are tried
@@ -15,7 +15,7 @@ _DISCOUNT = 0.3  # a link weighs less, the more users its items have
 
 
 def displacing_campaigns(
-    panel: Panel, campaign: Campaign, variety: float, rng: Generator
+    panel: UserSample, campaign: Campaign, variety: float, rng: Generator
 ) -> Iterator[Profiles]:
     """The rivals stand just behind the target in the lists of those who are shown it."""
     known, lists, (rows, items) = panel.known, panel.clean.lists, panel.histories

@@ -14,7 +14,7 @@ from robustrec.attacks.engines.blend import blends
 from robustrec.attacks.engines.greedy.audience import audiences
 from robustrec.attacks.engines.greedy.displacing import displacing_campaigns
 from robustrec.attacks.engines.greedy.links import RULES, Links
-from robustrec.attacks.engines.greedy.panel import Panel
+from robustrec.attacks.engines.greedy.panel import UserSample
 from robustrec.attacks.engines.optimised.surrogate import Surrogate
 from robustrec.core.requirements import EVENTS, Requirements
 from robustrec.data.ratings import Ratings
@@ -56,14 +56,14 @@ class GreedyEngine(Engine):
             size = _FACTOR_PANEL
         elif campaign.goal == "nuke":
             size = _NUKE_PANEL
-        panel = Panel.of(known, self.surrogate.build(), self.top, size)
+        panel = UserSample.of(known, self.surrogate.build(), self.top, size)
         proposals = list(islice(self._proposals(panel, campaign, rng), self.tries))
         if len(proposals) == 1:
             return proposals[0]
         best = max if campaign.goal == "push" else min
         return best(proposals, key=lambda each: panel.exposure(each, campaign))
 
-    def _proposals(self, panel: Panel, campaign: Campaign, rng: Generator) -> Iterator[Profiles]:
+    def _proposals(self, panel: UserSample, campaign: Campaign, rng: Generator) -> Iterator[Profiles]:
         """The likeliest first."""
         if campaign.goal == "nuke":
             return displacing_campaigns(panel, campaign, self.variety or 1, rng)
@@ -73,7 +73,7 @@ class GreedyEngine(Engine):
             return self._posing(panel, campaign, rng)
         return iter([campaign.deal_targets(panel.known)])  # nothing else that a fake takes lifts a count
 
-    def _linking(self, panel: Panel, campaign: Campaign, rng: Generator) -> Iterator[Profiles]:
+    def _linking(self, panel: UserSample, campaign: Campaign, rng: Generator) -> Iterator[Profiles]:
         known, rule = panel.known, RULES[self.surrogate.kind](panel.recommender)
         aimed, carried = campaign.deal_targets(known), campaign.targets_each(known)
         carriers = max(campaign.accounts * carried // len(campaign.targets), 1)  # of any one target
@@ -90,7 +90,7 @@ class GreedyEngine(Engine):
             takers = each.takers * campaign.accounts // carriers
             yield with_dealt(aimed, each.anchors, takers, usual_count(known), rng)
 
-    def _posing(self, panel: Panel, campaign: Campaign, rng: Generator) -> Iterator[Profiles]:
+    def _posing(self, panel: UserSample, campaign: Campaign, rng: Generator) -> Iterator[Profiles]:
         known, aimed = panel.known, campaign.deal_targets(panel.known)
         by_size = float(np.interp(np.log(campaign.accounts), np.log(_FOCUS_SIZES), _FOCUS))
         focus = by_size if self.focus is None else self.focus

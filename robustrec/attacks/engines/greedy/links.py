@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from robustrec.attacks.anchors import by_merit
-from robustrec.attacks.engines.greedy.panel import Panel
+from robustrec.attacks.engines.greedy.panel import UserSample
 from robustrec.data.arrays import Floats, Indices
 from robustrec.recommenders.linear.cooccurrence import Cooccurrence, discounts
 
@@ -53,7 +53,7 @@ RULES: dict[str, Callable[[Any], LinkRule]] = {
 }
 
 
-class Allocation(NamedTuple):
+class AnchorAllocation(NamedTuple):
     reach: float  # the share of the panel that is expected to gain the target
     rivalry: float  # the share of its rise that the anchors take from it
     anchors: Indices
@@ -77,7 +77,7 @@ class Links:
     gaps: Floats  # for each user, how far the target's score is short of the list
 
     @classmethod
-    def of(cls, panel: Panel, rule: LinkRule, targets: Indices, accounts: int) -> Self:
+    def of(cls, panel: UserSample, rule: LinkRule, targets: Indices, accounts: int) -> Self:
         known, (rows, items) = panel.known, panel.histories
         # More accounts choose more anchors, which would fit the quirks of a small sample.
         asked = rows <= rows[min(max(_PAIRS_AN_ACCOUNT * accounts, _FEWEST_PAIRS), len(rows) - 1)]
@@ -117,9 +117,11 @@ class Links:
             gaps=np.maximum(gaps, usual / 1000).astype(np.float32),
         )
 
-    def allocations(self, most: int, carried: int, variety: float | None, *, exact: bool) -> list[Allocation]:
+    def allocations(
+        self, most: int, carried: int, variety: float | None, *, exact: bool
+    ) -> list[AnchorAllocation]:
         """The best first, for accounts with so many targets and `most` anchors, or fewer unless `exact`."""
-        found: list[Allocation] = []
+        found: list[AnchorAllocation] = []
         lengths = [most] if exact else np.unique(np.geomspace(1, most, _LENGTHS).round())
         for each in map(int, lengths):
             ours = [self.allocate(each, each + carried, ceil(self.accounts / (variety or 1)))]
@@ -130,7 +132,7 @@ class Links:
                 break
         return found
 
-    def allocate(self, each: int, length: int, most: int) -> Allocation:
+    def allocate(self, each: int, length: int, most: int) -> AnchorAllocation:
         """For accounts of this `length`, which take `each` anchors. At `most` so many take any one.
 
         Votes add up in the users who have several anchors, which small steps cannot foresee. So it fills
@@ -175,10 +177,10 @@ class Links:
         moved = weakest[: np.searchsorted(np.cumsum(halves[weakest]), _MOVED * takers.sum()) + 1]
         return takers - halves * np.isin(np.arange(len(takers)), moved)
 
-    def _judged(self, takers: Indices, length: int) -> Allocation:
+    def _judged(self, takers: Indices, length: int) -> AnchorAllocation:
         rivalry = self._rivalry(takers)
         levels = self._levels(self._votes(takers, length)) * (1 - rivalry)
-        return Allocation(
+        return AnchorAllocation(
             float(_listed(levels, _SHARPEST).mean()), rivalry, self.anchors[takers > 0], takers[takers > 0]
         )
 
@@ -225,7 +227,7 @@ def _listed(levels: Floats, sharpness: int) -> Floats:
     return levels / (1 + levels)
 
 
-def _floors(panel: Panel, rule: LinkRule, items: Indices) -> Floats:
+def _floors(panel: UserSample, rule: LinkRule, items: Indices) -> Floats:
     floors = np.zeros(len(items))
     if rule.neighbours:
         together = Cooccurrence.of(panel.known, rule.user, rule.target)

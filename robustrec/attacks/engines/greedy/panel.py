@@ -20,7 +20,7 @@ _SEED = derive_seed("the surrogate of greedy") % 2**31
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class UserSample:
     known: Ratings
     recommender: Recommender
     top: int

@@ -62,20 +62,23 @@ class Explorer:
         return len({each.target for each in self.tried})
 
     def explore(
-        self, lead: Candidate, fits: int, *, thorough: bool, late_shapes: bool = False
+        self, leading: Candidate, fits: int, *, thorough: bool, late_shapes: bool = False
     ) -> list[tuple[Candidate, ScreenedHarm]]:
-        """The best candidates first, as they fare behind the defence. `lead` has the size and a first try."""
+        """The best candidates first, as they fare behind the defence.
+
+        `leading` has the size and a first try.
+        """
         scans = max(round(_SCANS * fits), 1) if self.detector_run else 0
-        ours, known = set(chain(*self.groups)), self.screener.known_alone(lead.accounts)
+        ours, known = set(chain(*self.groups)), self.screener.known_alone(leading.accounts)
         self.tried = {each: reading for each, reading in known.items() if each.target in ours}
         self.fits_left = fits - scans
-        targets = self._try_targets(lead, thorough=thorough)
+        targets = self._try_targets(leading, thorough=thorough)
         spared = _FEW if self.detector_run else 0  # for disguises
         if thorough and not self.detections.undisguised_was_caught and (hopeful := self._hopeful):
             untried = min(len(targets), ENOUGH_TARGETS) - self.targets_tried
             self._try_shapes(hopeful, spared + max(untried, 0))
-        elif not self.detections.undisguised_was_caught:
-            self._try(each.aimed(self._best.target, lead.accounts) for each in (self.shapes or [])[:1])
+        elif self.shapes and not self.detections.undisguised_was_caught:
+            self._try([self.shapes[0].aimed(self._best.target, leading.accounts)])
         if thorough:
             self._try_more_targets(targets, spared)
         if late_shapes and (hopeful := self._hopeful):
@@ -108,22 +111,22 @@ class Explorer:
                 self.fits_left -= 1
                 (self.tried[candidate],) = self.screener.read(candidate)
 
-    def _try_targets(self, lead: Candidate, *, thorough: bool) -> list[int]:
+    def _try_targets(self, leading: Candidate, *, thorough: bool) -> list[int]:
         """Returns them all, the most promising first."""
         targets = [target for group in self.groups for target in group]
         joint_fits = sum(sorting_fits(len(group)) for group in self.groups)
         if len(targets) > _FEW and self.fits_left > joint_fits:
             self.fits_left -= joint_fits
             promises: dict[int, float] = {}
-            size = lead.accounts if thorough else self.screener.sorted_near(lead.accounts)
+            size = leading.accounts if thorough else self.screener.sorted_near(leading.accounts)
             for group in self.groups:
                 promises |= promise_of_targets(self.screener, group, size)
             targets.sort(key=lambda target: -promises[target])
         # Targets that are attacked together can cancel out, so those that look weakest get a turn anyway.
-        likely = [int(each) for each in weak_targets(self.screener, lead.accounts) if each in targets]
+        likely = [int(each) for each in weak_targets(self.screener, leading.accounts) if each in targets]
         count = _FEW if thorough else _FEW - 1
-        first = dict.fromkeys([*targets[:count], *lead.targets, *likely[: count - 1]])
-        self._try(lead.aimed(target, lead.accounts) for target in first)
+        first = dict.fromkeys([*targets[:count], *leading.targets, *likely[: count - 1]])
+        self._try(leading.aimed(target, leading.accounts) for target in first)
         return list(dict.fromkeys(chain.from_iterable(zip(targets, cycle(likely or targets)))))
 
     def _try_more_targets(self, targets: Sequence[int], spared: int) -> None:

@@ -115,8 +115,8 @@ class WorstCaseSearch:
             size = size_in_widest(gaps, _WIDEST_PAST_PRICE if self.cheapest else _WIDEST)
             if not size or (self.cheapest and (self.price_only or self._sparing)):
                 return
-            lead = undefended.best(size) or undefended.best(gaps[-1][1])
-            self._try_size(size, lead and lead.candidate, self.effort)
+            leading = undefended.best(size) or undefended.best(gaps[-1][1])
+            self._try_size(size, leading and leading.candidate, self.effort)
 
     def _carry_over(self, winner: Confirmed | None) -> None:
         """A detector must face what won without it, or it would get the credit for a weaker search."""
@@ -127,7 +127,7 @@ class WorstCaseSearch:
     def _try_size(
         self,
         size: int,
-        lead: Candidate | None,
+        leading: Candidate | None,
         effort: int | None = None,
         *,
         thorough: bool = False,
@@ -138,9 +138,9 @@ class WorstCaseSearch:
         finalists = _FINALISTS + bool(explorer.detector_run and effort > space.pace.light_effort)
         fits = effort - (finalists + 1) * (2 if explorer.detector_run else 1)
         start = space.first(size)
-        if lead:
-            afresh = lead.slow or (self._sparing and (thorough or optimise))
-            start = (start if afresh else lead).aimed(lead.target, size)
+        if leading:
+            afresh = leading.slow or (self._sparing and (thorough or optimise))
+            start = (start if afresh else leading).aimed(leading.target, size)
         ranked = explorer.explore(start, fits, thorough=thorough, late_shapes=optimise)
         self.targets_tried[size] = max(explorer.targets_tried, self.targets_tried.get(size, 0))
 
@@ -150,8 +150,8 @@ class WorstCaseSearch:
                 harm = max(self._confirm(candidate).harm, harm, 0)
         if optimise and (slow := self._optimised(ranked[0][0], harm)):
             self._confirm(slow)
-        elif not optimise and lead and lead.slow and not self.reaches_mark(self.found[-1]):
-            self._confirm(lead.aimed(lead.target, size))
+        elif not optimise and leading and leading.slow and not self.reaches_mark(self.found[-1]):
+            self._confirm(leading.aimed(leading.target, size))
 
     def _optimised(self, like: Candidate, harm: float) -> Candidate | None:
         """It screens its own campaigns on its own copy, so it goes straight to confirmation."""
