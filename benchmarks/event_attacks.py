@@ -119,7 +119,7 @@ def listed(folder, seed, name="online-retail"):
     print_table(["Recommender", "Goal", "Accounts", "Stage", "auto", "Best listed", "Which"], rows)
 
 
-def effort(folder, seed, name="online-retail", efforts="50,30,20,14"):
+def effort(folder, seed, name="online-retail", efforts="50,30,20"):
     """The harm that is found, as a mean over recommenders, goals, sizes and stages."""
     data, rows, fullest = dataset(folder, name), [], None
     for most in map(int, efforts.split(",")):

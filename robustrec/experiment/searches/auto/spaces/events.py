@@ -143,6 +143,9 @@ class EventSpace(Space):
     def _hidden_nukes(self) -> Iterator[Candidate]:
         kind = partial(self._shape, "rivals") if self._sequential else self._greedy
         yield kind(self._long, variety=_VARIETY / 2)
+        yield self._shape("rivals")
+        if "order" in self.known.provides:
+            yield self._shape("sequence")  # its profiles differ, and their items go together
         yield kind(self.top, variety=_VARIETY)
         yield kind(variety=_VARIETY)
         yield kind(_SOME_ANCHORS // 2, variety=_VARIETY**2)
