@@ -105,6 +105,9 @@ class EventSpace(Space):
             yield self._greedy(audience=3) if accounts >= _MANY else self._greedy(_FEW_ANCHORS + 1, focus=4)
         else:
             yield self._greedy()
+            if kind == "covisit":  # its votes add up in full, so long profiles pay
+                yield from (self._greedy(self._long, variety=variety) for variety in (1, _VARIETY))
+                yield self._greedy(usual)
             yield from (self._greedy(fillers) for fillers in (_FEW_ANCHORS, _SOME_ANCHORS))
             yield self._shape("co-visitation", min(self.longest, _MANY_ANCHORS))
         if self._may_be_sequential:
@@ -120,6 +123,7 @@ class EventSpace(Space):
             yield self._shape("sequence", _FEW_ANCHORS, context=_FEW_ANCHORS)
         elif self._surrogate["kind"] == "ials":
             yield self._greedy(blend=True)
+            yield self._greedy(focus=1)
             yield from (self._greedy(fillers, focus=1) for fillers in (_SOME_ANCHORS, _FEW_ANCHORS))
         else:
             yield from (self._greedy(1), self._greedy(variety=_VARIETY), self._greedy(_FEW_ANCHORS))
