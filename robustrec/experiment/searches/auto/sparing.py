@@ -10,6 +10,8 @@ from robustrec.experiment.searches.auto.screening import ScreenedHarm
 
 SLACK = 0.01  # a difference in harm that the sample of users can explain
 _PATIENCE = 3  # shapes in a row
+_COSTLY = 0.5  # a disguise that keeps less than this share of the harm is worth more scans to avoid
+_ELSEWHERE = 3  # the most of those scans
 _FEW = 3  # disguises that are fitted before each scan
 
 
@@ -59,8 +61,20 @@ class SparingExplorer(Explorer):
             hopes = [self._hope(each) for each in self.tried if each not in left]
             if max(each.promise for each in left.values()) > NEARLY_ALL * max(hopes, default=0):
                 break
+        if thorough:
+            self._scan_elsewhere(detector_run, best, left, scans)
         # What got through may be caught when it is confirmed, so those of other shapes stand by.
         for candidate in sorted(self.tried, key=self._hope, reverse=True):
             if candidate.aimed(0, 0) not in (each.aimed(0, 0) for each in left):
                 left[candidate] = self.tried[candidate]._replace(promise=NEARLY_ALL * self._hope(candidate))
         return left
+
+    def _scan_elsewhere(
+        self, detector_run: DetectorRun, best: Candidate, left: dict[Candidate, ScreenedHarm], scans: int
+    ) -> None:
+        """What a detector catches on one target, it may miss on another."""
+        others = (each for each in self.tried if each.target != best.target and each not in left)
+        for candidate in sorted(others, key=lambda each: -self.tried[each].promise)[: min(scans, _ELSEWHERE)]:
+            if max(each.promise for each in left.values()) < _COSTLY * self.tried[candidate].promise:
+                left[candidate] = self.screener.read(candidate, detector_run)[0]
+                self.detections.note(candidate, left[candidate].caught)
