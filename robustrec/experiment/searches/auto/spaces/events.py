@@ -146,6 +146,7 @@ class EventSpace(Space):
 
     def _hidden_nukes(self) -> Iterator[Candidate]:
         kind = partial(self._shape, "rivals") if self._sequential else self._greedy
+        yield kind()  # whether it is caught depends on the target, so the plain one gets another turn
         yield kind(self._long, variety=_VARIETY / 2)
         yield self._shape("rivals")
         if "order" in self.known.provides:
