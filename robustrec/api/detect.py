@@ -19,12 +19,12 @@ from robustrec.api.requests import DetectRequest
 from robustrec.core.requirements import check_requirements
 from robustrec.core.sharing import shareable
 from robustrec.data.arrays import ratio
-from robustrec.data.dataset import Copy, Dataset
+from robustrec.data.dataset import Copy
 from robustrec.data.loading import read_labels
 from robustrec.data.ratings import Ratings
 from robustrec.defences.sanitising import ACTIONS
 from robustrec.detectors.base import Findings
-from robustrec.detectors.detector import LoadedDetector, load_detector
+from robustrec.detectors.detector import load_detector
 from robustrec.experiment.execution.workers import Workers
 from robustrec.reporting.progress import Display
 from robustrec.reporting.render.pages import to_html
@@ -47,6 +47,7 @@ def detect(request: DetectRequest) -> Scan:
     labels, out, display = request.labels, request.out, Display(request.progress)
     options = given(false_alarms=request.false_alarms, action=request.action, device=request.device)
     loaded = load_detector(cast(str, request.detector), options)
+    action = ACTIONS[loaded.declared.action]
     with display.waiting("Reading the data"):
         dataset = read_data(request.data, read_options(request))
         ratings = dataset.ratings
@@ -70,12 +71,12 @@ def detect(request: DetectRequest) -> Scan:
         false_alarms=loaded.false_alarm_limit(labelled=labels is not None),
         catches=loaded.declared.catches,
         misses=loaded.declared.misses,
-        notes=(*notes, *ACTIONS[loaded.declared.action].caveats(found)),
+        notes=(*notes, *action.caveats(found)),
         action=loaded.declared.action,
     )
     if output:
         with display.waiting("Writing the files"):
-            _write(scan, _sanitised_copy(dataset, loaded, found), output)
+            _write(scan, dataset.copy_without(found.flagged, action.items(ratings, found)), output)
     return scan
 
 
@@ -107,13 +108,6 @@ def _items(ratings: Ratings, found: Findings) -> pd.DataFrame:
     if "ratings" in ratings.provides:
         return table
     return table.drop(columns=["mean_with", "mean_without"]).rename(columns={"ratings": "users"})
-
-
-def _sanitised_copy(dataset: Dataset, loaded: LoadedDetector, found: Findings) -> Copy:
-    if loaded.declared.action == "remove":
-        return dataset.copy_without(found.flagged)
-    kept = ACTIONS[loaded.declared.action].sanitise(dataset.ratings, found)
-    return ".csv", lambda path: (kept.log or kept).to_frame().to_csv(path, index=False)
 
 
 def _write(scan: Scan, sanitised: Copy, output: Output) -> None:

@@ -105,7 +105,7 @@ class Dataset:
     ratings: Ratings
     summary: DataSummary
     paths: tuple[Path, ...] = ()  # the files that were read
-    copier: Callable[[Flags], Copy] | None = None
+    copier: Callable[[Flags, Flags | None], Copy | None] | None = None
     # What gives it again, with `options`: a built-in name, paths, or a URL less its password.
     source: str | Path | tuple[Path, ...] | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -113,11 +113,15 @@ class Dataset:
     def __repr__(self) -> str:
         return f"Dataset({self.summary.name!r}: {self.summary.size} by {self.summary.users:,} users)"
 
-    def copy_without(self, accounts: Flags) -> Copy:
-        """The source in its own form, less the rows of the accounts marked by position."""
-        if self.copier:
-            return self.copier(accounts)
-        kept = self.ratings.without(accounts)
+    def copy_without(self, accounts: Flags, items: Flags | None = None) -> Copy:
+        """The source less the rows of the accounts marked by position, or only their rows of these `items`.
+
+        It is in the source's own form where that can be done by leaving rows out.
+        """
+        if self.copier and (copy := self.copier(accounts, items)):
+            return copy
+        ratings = self.ratings
+        kept = ratings.keeping(~accounts[ratings.users] | (False if items is None else ~items[ratings.items]))
         return (
             ".csv",
             lambda path: (kept if kept.log is None else kept.log).to_frame().to_csv(path, index=False),

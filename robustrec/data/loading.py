@@ -27,7 +27,7 @@ from robustrec.data.io.files import File
 from robustrec.data.io.merging import as_events, find_feedback, merge, without_shared_ids
 from robustrec.data.io.roles import find_roles
 from robustrec.data.io.sources import Source, open_source
-from robustrec.data.io.table import Doubt, RawTable, counted
+from robustrec.data.io.table import Cells, Doubt, RawTable, counted
 from robustrec.data.io.wide import looks_wide, wide_entries
 from robustrec.data.ratings import Ratings
 
@@ -67,7 +67,7 @@ def load(source: Any, options: ReadOptions | None = None, base: Path = Path()) -
         ratings, notes = replace(ratings, item_info=info), [*notes, note]
         paths = tuple(dict.fromkeys([*paths, items.origin])) if isinstance(items.origin, Path) else paths
     summary = _summary(opened.name, ratings, len(events), notes, **account)
-    copier = partial(_copy_without, opened, options, ratings.user_ids)
+    copier = partial(_copy_without, opened, options, ratings.user_ids, ratings.item_ids)
     return Dataset(ratings, summary, paths, copier, opened.address, options)
 
 
@@ -129,11 +129,23 @@ def _entries(table: RawTable, options: ReadOptions) -> Entries:
     return long_entries(table, find_roles(table, options), options)
 
 
-def _copy_without(source: Source, options: ReadOptions, user_ids: Ids, accounts: Flags) -> Copy:
+def _copy_without(
+    source: Source, options: ReadOptions, user_ids: Ids, item_ids: Ids, accounts: Flags, items: Flags | None
+) -> Copy | None:
     table = source.read(options)
-    users = _entries(table, options).users
-    removed = np.r_[accounts, False][user_ids.find(users.texts.to_pylist())]
-    return table.copy(~removed[users.codes])
+    entries = _entries(table, options)
+    removed = _marked(entries.users, user_ids, accounts)
+    if items is not None:
+        if np.bincount(entries.rows).max() > 1:  # a row holds several items, and so cannot simply go
+            return None
+        aimed = np.zeros(len(removed), bool)
+        aimed[entries.rows] = _marked(entries.items, item_ids, items)
+        removed &= aimed
+    return table.copy(~removed)
+
+
+def _marked(cells: Cells, ids: Ids, marks: Flags) -> Flags:
+    return np.r_[marks, False][ids.find(cells.texts.to_pylist())][cells.codes]
 
 
 def _summary(name: str, ratings: Ratings, kept: int, notes: list[str], **account: Any) -> DataSummary:

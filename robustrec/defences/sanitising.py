@@ -13,6 +13,9 @@ class Action(Protocol):
     def sanitise(self, ratings: Ratings, found: Findings) -> Ratings:
         """The ratings to train on."""
 
+    def items(self, ratings: Ratings, found: Findings) -> Flags | None:
+        """The items whose ratings by flagged accounts are withheld; None for all of them."""
+
     def removed(self, found: Findings) -> Flags:
         """The accounts that no longer count as users."""
 
@@ -23,6 +26,9 @@ class Action(Protocol):
 class Removal:
     def sanitise(self, ratings: Ratings, found: Findings) -> Ratings:
         return ratings.without(found.flagged)
+
+    def items(self, ratings: Ratings, found: Findings) -> None:
+        return None
 
     def removed(self, found: Findings) -> Flags:
         return found.flagged
@@ -35,8 +41,10 @@ class Quarantine:
     """Withholds only the flagged accounts' ratings of the suspected items."""
 
     def sanitise(self, ratings: Ratings, found: Findings) -> Ratings:
-        suspected = np.isin(ratings.items, [each.item for each in found.items])
-        return ratings.keeping(~(found.flagged[ratings.users] & suspected))
+        return ratings.keeping(~(found.flagged[ratings.users] & self.items(ratings, found)[ratings.items]))
+
+    def items(self, ratings: Ratings, found: Findings) -> Flags:
+        return np.isin(np.arange(ratings.n_items), [each.item for each in found.items])
 
     def removed(self, found: Findings) -> Flags:
         return np.zeros_like(found.flagged)

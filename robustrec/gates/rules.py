@@ -14,7 +14,7 @@ P = TypeVar("P", bound=Place)
 
 _MOST_PROBLEMS = 50
 _WHAT_TO_TRY = (
-    "What to try: a firmer recommender (--model hardened), or a limit on how many users are shown each item "
+    "What to try: {}a limit on how many users are shown each item "
     "(--cap auto). The output folder's attacks/ holds each winning attack as a scenario that replays it. To "
     "accept today's figures and fail only on worse ones, copy the scenario, remove this gate and use "
     "--baseline."
@@ -40,7 +40,8 @@ def judge(results: Results, gates: Sequence[Gate], against: Judgement | None = N
             "The limits apply after sanitising. They say nothing of a system that runs without the detector.",
         )
     if results.winners and any(check.problems and _limits_attacks(gate) for gate, check in held):
-        notes += (_WHAT_TO_TRY,)
+        firmer = "a firmer recommender (--model hardened), or " if results.data.feedback == "ratings" else ""
+        notes += (_WHAT_TO_TRY.format(firmer),)
     judgement = Judgement(checks=tuple(checks), notes=notes, rerun=(against or results).rerun)
     return results.model_copy(update={"judgement": judgement})
 

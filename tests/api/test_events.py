@@ -217,3 +217,28 @@ def test_loaded_data_keeps_its_options_and_takes_no_others(tmp_path, monkeypatch
     assert len(repr(loaded) + repr(loaded.ratings)) < 300
     with pytest.raises(robustrec.InputError, match="read already"):
         robustrec.evaluate(loaded, events="view=1")
+
+
+class SuspectsTheFirstAccount:
+    def scan(self, ratings, rng):
+        flagged = np.arange(ratings.n_users) == 0
+        return robustrec.Findings(
+            flagged, flagged, items=(robustrec.SuspectedItem(ratings.items[0], "push", 1, 1),)
+        )
+
+
+def test_quarantine_keeps_every_other_row_and_column_of_the_file(tmp_path):
+    LOG.assign(note="kept").to_csv(tmp_path / "log.csv", index=False)
+
+    scan = robustrec.detect(
+        tmp_path / "log.csv",
+        SuspectsTheFirstAccount,
+        action="quarantine",
+        events="view=1",
+        out=tmp_path / "out",
+    )
+
+    lines = (tmp_path / "log.csv").read_text().splitlines()
+    withheld = f"{scan.accounts['user'][0]},{scan.items['item'][0]},view,"
+    kept = (tmp_path / "out" / "sanitised.csv").read_text().splitlines()
+    assert kept == [line for line in lines if not line.startswith(withheld)] != lines

@@ -64,7 +64,7 @@ def _aims(audit: Audit) -> str:
 
 
 def limits(view: Assessment) -> list[str]:
-    return [*untested(view), *_small_numbers(view), *_noise(view), *_audits(view)]
+    return [*untested(view), *_small_numbers(view), *_repeats(view), *_noise(view), *_audits(view)]
 
 
 def untested(view: Assessment) -> Iterator[str]:
@@ -143,6 +143,14 @@ def _small_numbers(view: Assessment) -> Iterator[str]:
                 if view.has_ratings
                 else "so there was nothing to take."
             )
+        )
+
+
+def _repeats(view: Assessment) -> Iterator[str]:
+    if view.searches and not view.has_ratings and view.own:
+        yield (
+            "Fakes repeated an item no more often than the keenest genuine users do. If your recommender "
+            "adds up counts without a limit, fewer accounts will bend it. The attack key repeats tests that."
         )
 
 

@@ -207,7 +207,9 @@ def on_the_recommender(view: Assessment, subject: RecommenderKey) -> Iterator[st
     ]
     if price and firmer:
         best = max(firmer, key=lambda recommender: (firmness(recommender), view.recall(recommender)))
-        largest = counted(max(each.attack.accounts or 0 for each in view.faced(best, None)), "account")
+        # That a listed attack failed with more accounts than the search had says little.
+        searched = (each.attack.accounts or 0 for each in view.faced(best, None) if each.winner)
+        largest = counted(max(searched, default=0), "account")
         needed = f"no attack with up to {largest} made it vulnerable"
         if firmness(best) < inf:
             needed = f"bending it took {firmness(best):,} accounts"

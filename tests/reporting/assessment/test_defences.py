@@ -148,3 +148,12 @@ def test_a_recommender_that_is_as_cheap_to_nuke_is_not_advised():
 def test_a_recommender_that_is_cheaper_to_bend_behind_the_detector_is_not_advised():
     turned = compared({(BARE, None, "push"): 1, ("plain", None, "push"): 10, ("plain", GUARD, "push"): 10})
     assert "Weigh a change" not in page_one(edited(turned, {"value": 0.4}, metric="list-recall@10"))
+
+
+def test_advice_to_change_names_the_size_that_was_searched_and_not_that_of_a_listed_attack():
+    results = edited(with_search(with_twins(stopped()), PUSHES), {"value": 0.3}, metric="list-recall@10")
+    results = edited(results, {"accounts": 999, "value": 0.0}, attack="segment")
+    results = edited(results, {"value": 1.0}, metric="users-served")
+    results = edited(results, {"accounts": 999, "attacked": 0.0, "clean": 0.0}, "worst", attack="segment")
+
+    assert "no attack with up to 50 accounts made it vulnerable" in page_one(results)

@@ -15,7 +15,7 @@ from robustrec.results.schema import REPLAY_FOLDER, Results, Winner
 _NO_FILE = "YOUR-RATINGS.csv"  # without a path, a scenario would silently run on `demo`
 _HEADING = """\
 # An attack that `auto` found. To run it again: robustrec scenario THIS-FILE.toml --out replay
-# On the same ratings, {metric} in the stage "{stage}" is {exposure}; it is {clean} with no attack.
+# On the same data, {metric} in the stage "{stage}" is {exposure}; it is {clean} with no attack.
 # To keep it as a regression test, copy this file, check its paths, and switch on the gate at its end.
 
 """
