@@ -1,17 +1,23 @@
-"""How `quick` grows from 2.5 to 25 million synthetic ratings, and whether 50 accounts still show there.
+"""How `quick` grows to 25 million synthetic ratings or events, and whether 50 accounts still show there.
 
 Usage: python benchmarks/scale.py WORK_FOLDER
 """
 
 import sys
+from multiprocessing import Process
 from pathlib import Path
 
 import pandas as pd
 from timing import ROBUSTREC, cost_of, print_table
 
 from robustrec.data.datasets.demo import synthesise
+from robustrec.data.datasets.demo_events import synthesise_events
 
-SIZES = {"2.5M": (16_000, 20_000), "25M": (160_000, 60_000)}
+DATA = {
+    "2.5M": lambda: synthesise(16_000, 20_000, median_length=112, seed=1),
+    "25M": lambda: synthesise(160_000, 60_000, median_length=112, seed=1),
+    "25M-events": lambda: synthesise_events(620_000, 60_000, median_length=25, seed=1).events,
+}
 SMALL_CAMPAIGN = """
 trials = 1
 top = 10
@@ -21,18 +27,26 @@ detector = { kind = "ensemble" }
 """
 
 
+def write(size, path):
+    DATA[size]().to_frame().to_parquet(path)
+
+
 def run(work, scenario, size):
     data, out = work / f"{size}.parquet", work / f"{Path(scenario).stem}-{size}"
     if not data.exists():
-        synthesise(*SIZES[size], median_length=112, seed=1).to_frame().to_parquet(data)
-    cost = cost_of(*ROBUSTREC, "scenario", scenario, "--data", data, "--out", out, "--jobs", 2)
+        # In a process of its own, or the peak memory of making the data would count as the run's.
+        writer = Process(target=write, args=(size, data))
+        writer.start()
+        writer.join()
+    weights = ("--events", "view=1,cart=3,purchase=5") if size.endswith("events") else ()
+    cost = cost_of(*ROBUSTREC, "scenario", scenario, "--data", data, *weights, "--out", out, "--jobs", 2)
     return Path(scenario).stem, size, *cost[:4]
 
 
 def main(work):
     work.mkdir(parents=True, exist_ok=True)
     (work / "fifty.toml").write_text(SMALL_CAMPAIGN)
-    runs = [("quick", "2.5M"), ("quick", "25M"), (work / "fifty.toml", "25M")]
+    runs = [("quick", "2.5M"), ("quick", "25M"), ("quick", "25M-events"), (work / "fifty.toml", "25M")]
     header = ["Scenario", "Ratings", "Wall s", "CPU s", "MB a process", "MB in all"]
     print_table(header, (run(work, *each) for each in runs))
     figures = pd.read_csv(work / "fifty-25M" / "metrics.csv").fillna({"recommender": ""})

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
@@ -75,6 +76,8 @@ def _with_texts(work: Callable[[Plan, T, int], R], plan: Plan, task: T, threads:
 
 
 def _run_here(processes: int, plan: Plan, calls: Sequence[Callable[[Plan], R]]) -> Iterator[R]:
+    # joblib replaces a worker whose memory has grown, between two trials. Nothing is lost by it.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     options = {"n_jobs": processes, "initializer": _prepare_worker, "initargs": (os.getpid(),)}
     parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, **options)
     try:
