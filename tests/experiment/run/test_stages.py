@@ -114,7 +114,7 @@ def test_held_out_ratings_change_no_fake_flag_or_prediction():
         seen.append(
             [fakes, flags, [(each.lists, each.probed, each.predicted.shortlist[:2]) for each in scored]]
         )
-        errors.append(scored[0].tallies["absolute"].sum())
+        errors.append(scored[0].predicted.tallies["absolute"].sum())
     np.testing.assert_equal(*seen)
     assert errors[1] > errors[0]
 
