@@ -10,6 +10,15 @@ _MOST_INSERTED = 128  # a longer list is quicker to keep as a heap
 
 
 @helper
+def bits_at_least(scores: Floats, start: int, stop: int, floor: float) -> int:
+    """A bit for each of up to 64 scores from `start`, set where it reaches `floor`. Bits run as vectors."""
+    bits = unsigned(0)
+    for at in range(unsigned(min(64, stop - start))):
+        bits |= unsigned(scores[unsigned(start) + at] >= floor) << at
+    return bits
+
+
+@helper
 def best_of(scores: Floats, items: Indices, tie_key: np.uint64, item_keys: Keys, places: Indices) -> int:
     """Fill `places` with the positions of the best scores, best first, and return how many there are.
 
@@ -19,9 +28,7 @@ def best_of(scores: Floats, items: Indices, tie_key: np.uint64, item_keys: Keys,
         return _best_by_heap(scores, items, tie_key, item_keys, places)
     room, count, floor, floor_tie = len(places), 0, -np.inf, unsigned(0)
     for start in range(0, len(scores) if room else 0, 64):
-        hopefuls = unsigned(0)  # a bit a position, so that this loop runs as vectors
-        for at in range(unsigned(min(64, len(scores) - start))):
-            hopefuls |= unsigned(scores[unsigned(start) + at] >= floor) << at
+        hopefuls = bits_at_least(scores, start, len(scores), floor)
         while hopefuls:
             position = unsigned(start) + trailing_zeros(hopefuls)
             hopefuls &= hopefuls - unsigned(1)

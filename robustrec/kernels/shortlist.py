@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from robustrec.data.arrays import Flags, Floats, Indices, Keys, Sparse
+from robustrec.kernels.best import bits_at_least
 from robustrec.kernels.buckets import sort_runs
 from robustrec.kernels.compiling import helper, kernel, unsigned
 from robustrec.kernels.vectors import trailing_zeros
@@ -113,9 +114,7 @@ def _shortlist(
 
         floor = _floor(offered[: len(own)], top, maxima)
         for start in range(0, len(own) if top else 0, 64):
-            hopefuls = unsigned(0)  # a bit a position, so that this loop runs as vectors
-            for at in range(unsigned(min(64, len(own) - start))):
-                hopefuls |= unsigned(offered[unsigned(start) + at] >= floor) << at
+            hopefuls = bits_at_least(offered, start, len(own), floor)
             while hopefuls:
                 place = unsigned(start) + trailing_zeros(hopefuls)
                 hopefuls &= hopefuls - unsigned(1)
